@@ -1,0 +1,134 @@
+"""Places in a user's text, and the findings that point at them."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+
+class Source:
+    """A named text. `standard` marks cnncalc's own blocks, which a user cannot edit."""
+
+    def __init__(self, name: str, text: str, standard: bool = False) -> None:
+        self.name, self.text, self.standard = name, text, standard
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.lines[:-1])]
+
+    def offset(self, line: int, column: int) -> int:
+        """Where a line and column, both counted from 1, fall in the text."""
+        return self.line_starts[min(line, len(self.lines)) - 1] + column - 1
+
+
+class Span(NamedTuple):
+    """The characters of a source from `start` up to `end`."""
+
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    @property
+    def line(self) -> int:
+        return bisect_right(self.source.line_starts, self.start)
+
+    @property
+    def column(self) -> int:
+        return self.start - self.source.line_starts[self.line - 1] + 1
+
+    def __str__(self) -> str:
+        return f"{self.source.name}:{self.line}:{self.column}"
+
+
+class Call:
+    """One call of a block or module. Two calls are never equal, even from the same line."""
+
+    __slots__ = ("block", "label", "span")
+
+    def __init__(self, block: str, span: Span | None = None, label: str | None = None) -> None:
+        self.block, self.span, self.label = block, span, label
+
+
+class Diagnostic(NamedTuple):
+    """One finding. Every output format is made from this."""
+
+    rule: str
+    message: str
+    span: Span | None = None
+    severity: str = "error"
+    layer: str | None = None
+    mark: str = ""  # a few words to stand under the span
+    calls: tuple[Call, ...] = ()  # outermost first
+    notes: tuple[tuple[str, str], ...] = ()  # a heading and its text
+    fixes: tuple[str, ...] = ()  # alternatives, each tried on the whole network
+    advice: str = ""  # help that is not a tried fix
+    file: str | None = None  # for a finding that has no span
+
+    @property
+    def help(self) -> str:
+        return "; or ".join(self.fixes) or self.advice
+
+    @property
+    def path(self) -> str | None:
+        return self.span.source.name if self.span else self.file
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rule": self.rule,
+            "severity": self.severity,
+            "message": self.message,
+            "help": self.help,
+            "file": self.path,
+            "line": self.span and self.span.line,
+            "column": self.span and self.span.column,
+            "layer": self.layer,
+            "calls": [{"block": c.block, "line": c.span and c.span.line} for c in self.calls],
+            "notes": [f"{heading}: {text}" for heading, text in self.notes],
+            "fixes": list(self.fixes),
+        }
+
+    def within(self, calls: tuple[Call, ...]) -> Diagnostic:
+        """This finding as reached through `calls`, and pointing at a line that the user wrote."""
+        span = self.span
+        if span is None or not span.source.standard:
+            return self._replace(calls=calls)
+        own = tuple(call for call in calls if call.span and not call.span.source.standard)
+        inside = (f"in the standard block `{calls[-1].block}`", span.source.lines[span.line - 1])
+        notes = ((inside[0], inside[1].partition("#")[0].strip()), *self.notes)
+        return self._replace(span=own[-1].span, calls=own[:-1], notes=notes)
+
+
+class SpecError(Exception):
+    """Input that cannot be read. A network that reads but does not fit is no SpecError."""
+
+    def __init__(
+        self,
+        message: str,
+        span: Span | None = None,
+        advice: str = "",
+        rule: str = "unreadable",
+        file: str | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.diagnostic = Diagnostic(rule, message, span, advice=advice, file=file)
+
+    def __str__(self) -> str:
+        found = self.diagnostic
+        place = found.span or found.file
+        text = f"{place}: {found.message}" if place else found.message
+        return f"{text} ({found.help})" if found.help else text
+
+
+def too_large(what: str, limit: int, span: Span | None = None) -> SpecError:
+    """The refusal of input that is past one of the limits."""
+    return SpecError(f"{what}: the limit is {limit:,}", span, rule="too-large")

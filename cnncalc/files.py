@@ -1,0 +1,52 @@
+"""Reading and writing the user's files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from cnncalc import limits
+from cnncalc.diagnostics import Source, SpecError
+
+
+def read_source(path: str) -> Source:
+    """The text of a file, or of standard input for `-`."""
+    name = "<stdin>" if path == "-" else path
+    try:
+        with open(0 if path == "-" else path, encoding="utf-8-sig", closefd=path != "-") as file:
+            text = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise SpecError(f"cannot read the file: {error.strerror}", file=name) from None
+    except ValueError:
+        raise SpecError("this is not UTF-8 text", advice="save it as UTF-8", file=name) from None
+    return text_source(name, text)
+
+
+def text_source(name: str, text: str) -> Source:
+    """Text from any place, checked against the limit and with plain line ends."""
+    if len(text) > limits.FILE_BYTES:
+        message = f"the text is too long: the limit is {limits.FILE_BYTES // 2**20} MB"
+        raise SpecError(message, rule="too-large", file=name)
+    if "\0" in text:
+        raise SpecError("this is not UTF-8 text", advice="save it as UTF-8", file=name)
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@contextmanager
+def replacing(path: str) -> Iterator[BinaryIO]:
+    """A file to write that takes the place of `path` only once it is whole."""
+    target = os.path.realpath(path)
+    # A device such as /dev/stdout must be written to, not replaced.
+    in_place = os.path.exists(path) and not os.path.isfile(path)
+    draft = path if in_place else f"{target}.{os.getpid()}.part"
+    try:
+        with open(draft, "wb") as file:
+            yield file
+        if not in_place:
+            os.replace(draft, target)
+    except OSError as error:
+        raise SpecError(f"cannot write the file: {error.strerror}", file=path) from None
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                os.remove(draft)

@@ -1,0 +1,12 @@
+"""How much input cnncalc accepts. Each limit is far above real use, and is listed in the docs."""
+
+FILE_BYTES = 16 * 2**20
+LAYERS = 100_000
+STATEMENTS = 150_000  # steps written in a spec
+STEPS = 400_000  # steps and loop turns run, whether or not they add a layer
+WORDS = 1_000_000  # words in a text spec; values in a YAML spec, with its aliases expanded
+NESTING = 50  # of brackets, of YAML, and of blocks and loops
+EXPRESSION_LENGTH = 20_000
+NUMBER = 10**18  # also the number of values in one tensor
+AXES = 8
+FIELD_WORK = 1_000_000  # positions visited to follow receptive fields through upsampling

@@ -1,0 +1,54 @@
+"""How numbers, shapes and lists are written in messages and tables."""
+
+from collections.abc import Iterable, Sequence
+
+
+def times(sizes: Iterable[object]) -> str:
+    """(28, 28, 1) as 28×28×1."""
+    return "×".join(map(str, sizes))
+
+
+def compact(sizes: Sequence[object]) -> str:
+    """One number where all axes agree, else every axis."""
+    return str(sizes[0]) if len(set(sizes)) == 1 else times(sizes)
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def listing(items: Iterable[object], last: str = "and") -> str:
+    *most, final = map(str, items)
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def quoted(text: object, longest: int = 40) -> str:
+    """A user's text in backticks, cut short so that it cannot flood a message."""
+    shown = str(text)
+    return f"`{shown if len(shown) <= longest else shown[: longest - 3] + '...'}`"
+
+
+def short_count(count: int) -> str:
+    """25557032 as 25.56 M: counts go by powers of 1000."""
+    return _scaled(count, 1000, ("", " k", " M", " G", " T", " P"))
+
+
+def short_bytes(count: int) -> str:
+    """217640 as 212.54 KB: bytes go by powers of 1024, as in Keras."""
+    return _scaled(count, 1024, (" B", " KB", " MB", " GB", " TB", " PB"))
+
+
+def _scaled(count: int, base: int, units: Sequence[str]) -> str:
+    power = 0
+    while power + 1 < len(units) and round(abs(count) / base**power, 2) >= base:
+        power += 1
+    return f"{count / base**power:,.2f}{units[power]}" if power else f"{count}{units[0]}"
+
+
+def did_you_mean(word: str, names: Iterable[str]) -> str:
+    """A question that offers the nearest name, or nothing where none is near."""
+    from difflib import get_close_matches  # slow to import, and only errors need it
+
+    spelled = {name.lower(): name for name in names}
+    nearest = get_close_matches(word[:100].lower(), spelled, n=1)
+    return f"did you mean `{spelled[nearest[0]]}`?" if nearest else ""
