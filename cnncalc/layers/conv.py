@@ -1,0 +1,170 @@
+"""Convolutions: plain, depthwise, separable and transposed."""
+
+from math import prod
+from typing import ClassVar
+
+from cnncalc.geometry import AxisMap, Transposed, Window
+from cnncalc.layers import values
+from cnncalc.layers.base import option
+from cnncalc.layers.checks import check_declared, check_groups, check_not_empty
+from cnncalc.layers.dense import Linear
+from cnncalc.layers.errors import BadArgument, Misfit
+from cnncalc.layers.resize import check_pad_mode
+from cnncalc.layers.sliding import Sliding
+from cnncalc.layers.tensors import Inputs, Shape, Weight
+from cnncalc.layers.values import Sizes, per_axis
+
+_FILTERS = option(values.COUNT, "the output channels", aliases="out_channels num_filters")
+_GROUPS = option(values.COUNT, "each filter sees only its own group of the channels", 1, "g")
+
+
+class Convolution(Sliding, Linear):
+    """What the four convolutions share."""
+
+    dilation: Sizes = option(values.SIZE, "the step between taps", (1,), "dilation_rate d")
+    pad_mode: str = option(values.PAD_MODE, "what the padding holds", "zeros", "padding_mode")
+    in_channels: int | None = option(values.COUNT, "checked against the input", None)
+
+    @property
+    def kernels(self) -> Sizes:
+        if self.rank == 2 and len(self.kernel) == 3:
+            return self.kernel[:2]  # the textbook's 5x5x3 also states the depth
+        return per_axis(self.kernel, self.rank, "kernel")
+
+    def depth(self, x: Inputs) -> int:
+        """How many input channels one filter sees."""
+        return 1
+
+    def check(self, x: Inputs) -> None:
+        check_declared("in_channels", self.in_channels, x.channels, "channel", x.channel_axis)
+        if self.rank == 2 and len(self.kernel) == 3 and self.kernel[2] != self.depth(x):
+            raise Misfit(
+                "declared-size-mismatch",
+                f"the kernel is {self.kernel[2]} deep, but its input is {self.depth(x)} deep",
+                option="kernel",
+                mark=f"the depth must be {self.depth(x)}",
+                axis=x.channel_axis,
+                remedies=[{"kernel": (*self.kernels, self.depth(x))}],
+            )
+
+    def windows(self, x: Inputs) -> tuple[AxisMap, ...]:
+        windows = super().windows(x)
+        if self.pad_mode != "zeros":
+            check_pad_mode(
+                x, [w for w in windows if isinstance(w, Window)], "pad_mode", self.pad_mode
+            )
+        return windows
+
+    def kernel_weight(self, x: Inputs, inner: int, outer: int, prefix: str = "") -> Weight:
+        """Keras stores (F, F, inner, outer); PyTorch stores (outer, inner, F, F)."""
+        sizes = (1,) * self.rank if prefix == "pointwise_" else self.kernels
+        if x.framework.is_keras:
+            return Weight(f"{prefix}kernel", (*sizes, inner, outer), "kernel")
+        return Weight(f"{prefix}weight", (outer, inner, *sizes), "kernel")
+
+    def positions(self, x: Inputs, shape: Shape) -> int:
+        return prod(x.framework.split(shape)[1])
+
+
+class Conv(Convolution):
+    """A convolution. Each filter slides over the input and makes one output channel."""
+
+    kind, title, aliases = "conv", "Conv{}D", "convolution"
+    example = "input 32x32x3; conv 10 5x5 relu"
+    positional: ClassVar[tuple[str, ...]] = ("filters", "kernel", "stride")
+
+    filters: int = _FILTERS
+    groups: int = _GROUPS
+
+    def depth(self, x: Inputs) -> int:
+        return x.channels // self.groups
+
+    def check(self, x: Inputs) -> None:
+        if self.groups > 1 and self.in_channels in (None, x.channels):
+            check_groups(x, self.groups, self.filters)
+        super().check(x)
+
+    def out_channels(self, x: Inputs) -> int:
+        return self.filters
+
+    def weights(self, x: Inputs) -> list[Weight]:
+        return [self.kernel_weight(x, self.depth(x), self.filters), *self.biases(self.filters)]
+
+
+class Depthwise(Convolution):
+    """A convolution that filters each channel on its own."""
+
+    kind, title, aliases = "depthwise", "DepthwiseConv{}D", "depthwiseconv dwconv"
+    example = "input 32x32x16; depthwise 3 pad=same"
+    positional: ClassVar[tuple[str, ...]] = ("kernel",)
+
+    multiplier: int = option(values.COUNT, "filters for each channel", 1, "depth_multiplier")
+
+    def out_channels(self, x: Inputs) -> int:
+        return x.channels * self.multiplier
+
+    def depthwise_weight(self, x: Inputs, prefix: str = "") -> Weight:
+        if x.framework.is_keras:
+            return self.kernel_weight(x, x.channels, self.multiplier, prefix)
+        return self.kernel_weight(x, 1, x.channels * self.multiplier, prefix)
+
+    def weights(self, x: Inputs) -> list[Weight]:
+        return [self.depthwise_weight(x), *self.biases(self.out_channels(x))]
+
+
+class Separable(Depthwise):
+    """A depthwise convolution, then a 1x1 convolution that mixes the channels, with one bias."""
+
+    kind, title, aliases = "separable", "SeparableConv{}D", "separableconv sepconv"
+    example = "input 32x32x16; separable 32 3 pad=same"
+    positional = ("filters", "kernel")
+
+    filters: int = _FILTERS
+
+    def out_channels(self, x: Inputs) -> int:
+        return self.filters
+
+    def weights(self, x: Inputs) -> list[Weight]:
+        pointwise = self.kernel_weight(x, x.channels * self.multiplier, self.filters, "pointwise_")
+        return [self.depthwise_weight(x, "depthwise_"), pointwise, *self.biases(self.filters)]
+
+
+class ConvTranspose(Conv):
+    """A transposed convolution, which upsamples. Here `pad` crops the output."""
+
+    kind, title, aliases = "convtranspose", "Conv{}DTranspose", "deconv transposedconv upconv"
+    example = "input 16x16x8; convtranspose 4 2 stride=2"
+    positional = ("filters", "kernel")
+
+    output_pad: Sizes | None = option(
+        values.SIZE_OR_ZERO, "cells added after each axis", None, "output_padding"
+    )
+
+    def windows(self, x: Inputs) -> tuple[AxisMap, ...]:
+        if self.pad == "causal" or self.pad_mode != "zeros":
+            option = "pad" if self.pad == "causal" else "pad_mode"
+            raise BadArgument(f"a transposed convolution has no `{getattr(self, option)}`", option)
+        extras = per_axis(self.output_pad or (0,), self.rank, "output_pad")
+        axes = zip(x.spatial, self.kernels, self.strides, self.dilations, self.margins(), extras)
+        windows = tuple(
+            self._worded(x, Transposed(w, k, s, d, left, right, extra))
+            for w, k, s, d, (left, right), extra in axes
+        )
+        check_not_empty(x, windows, "a transposed convolution's padding crops, and this", "pad")
+        return windows
+
+    def _worded(self, x: Inputs, window: Transposed) -> Transposed:
+        """The window under `same` or `valid`, which are Keras's words and follow its rules."""
+        if self.output_pad and self.pad == "same":
+            return window._replace(left=window.extent // 2, right=window.extent // 2)
+        if self.pad == "same":
+            return window.same()
+        is_valid = self.pad == "valid" or (self.pad is None and x.framework.is_keras)
+        return window.valid() if is_valid and not self.output_pad else window
+
+    def weights(self, x: Inputs) -> list[Weight]:
+        kernel = self.kernel_weight(x, self.filters // self.groups, x.channels)
+        return [kernel, *self.biases(self.filters)]
+
+    def positions(self, x: Inputs, shape: Shape) -> int:
+        return prod(x.spatial)  # each input position stamps the kernel once

@@ -1,0 +1,67 @@
+"""Layers that treat each value on its own, and are not activations."""
+
+from cnncalc.layers import values
+from cnncalc.layers.base import Layer, option
+from cnncalc.layers.tensors import Inputs
+
+
+class Identity(Layer):
+    """Passes its input on."""
+
+    kind, title = "identity", "Identity"
+    example = "input 8x8x4; identity"
+
+
+class Dropout(Layer):
+    """Zeroes random values in training. In inference it passes its input on."""
+
+    kind, title, aliases = "dropout", "Dropout", "spatialdropout"
+    example = "input 128; dropout 0.5"
+    positional = ("rate",)
+
+    rate: float = option(values.RATE, "the share that is dropped", 0.5, "p")
+
+    def check_layout(self, x: Inputs) -> None:
+        """Any rank will do, as for PyTorch's Dropout2d."""
+
+
+class Scale(Layer):
+    """x × factor + offset, both fixed."""
+
+    kind, title, aliases = "scale", "Rescaling", "rescale rescaling"
+    example = "input 8x8x4; scale 0.2"
+    positional = ("factor", "offset")
+
+    factor: float = option(values.NUMBER, "multiplies every value", aliases="scale")
+    offset: float = option(values.NUMBER, "is added afterwards", 0.0)
+
+
+class Clip(Layer):
+    """Holds every value between two bounds."""
+
+    kind, title, aliases = "clip", "Clip", "clamp"
+    example = "input 8x8x4; clip 0 1"
+    positional = ("min", "max")
+
+    min: float | None = option(values.NUMBER, "the lower bound", None, "min_val")
+    max: float | None = option(values.NUMBER, "the upper bound", None, "max_val")
+
+
+class Power(Layer):
+    """x to a fixed power: 0.5 is the square root, and -1 the reciprocal."""
+
+    kind, title, aliases = "power", "Power", "pow"
+    example = "input 8x8x4; power 2"
+    positional = ("exponent",)
+
+    exponent: float = option(values.NUMBER, "the power")
+
+
+class Function(Layer):
+    """A mathematical function of each value."""
+
+    kind, title = "function", "Function"
+    example = "input 8x8x4; function abs"
+    positional = ("of",)
+
+    of: str = option(values.choice("abs", "exp", "log", "erf"), "which function")

@@ -1,0 +1,151 @@
+"""Layers where branches meet."""
+
+from collections.abc import Sequence
+
+from cnncalc import limits
+from cnncalc.geometry import AxisMap, Field
+from cnncalc.layers import values
+from cnncalc.layers.base import Inference, Layer, option
+from cnncalc.layers.errors import Misfit
+from cnncalc.layers.tensors import Inputs, Shape, with_size
+from cnncalc.wording import listing, times
+
+_BRANCHES = "input 8x8x4; a = conv 4 3 pad=same; conv 4 3 pad=same; "
+
+
+def _mismatch(failure: str, axis: int, sizes: Sequence[int], rule: str) -> Misfit:
+    first, second, *_ = dict.fromkeys(sizes)
+    return Misfit(
+        "shape-mismatch",
+        failure,
+        mark=f"{first} meets {second}",
+        working=f"{first} ≠ {second} on axis {axis + 1}; {rule}",
+        axis=axis,
+    )
+
+
+def broadcast(shapes: Sequence[Shape], failure: str) -> Shape:
+    """The shape to which axes of size 1 stretch. A short shape gains such axes at its front."""
+    rank = max(map(len, shapes))
+    result = []
+    for axis, sizes in enumerate(zip(*[(1,) * (rank - len(shape)) + shape for shape in shapes])):
+        real = [size for size in sizes if size != 1]
+        if len(set(real)) > 1:
+            raise _mismatch(failure, axis, real, "sizes must be equal, or 1")
+        result.append(max(sizes))
+    return tuple(result)
+
+
+class Merge(Layer):
+    """A layer that takes the previous output and the labels that follow it."""
+
+    arity = range(2, limits.LAYERS)
+
+    def failure(self, x: Inputs) -> str:
+        return f"cannot {self.kind} {listing(map(times, list(dict.fromkeys(x.shapes))[:4]))}"
+
+    def check(self, x: Inputs) -> None:
+        if len(set(map(len, x.shapes))) > 1:
+            raise Misfit("shape-mismatch", self.failure(x), mark="their numbers of axes differ")
+
+    def check_equal(self, x: Inputs, rule: str, but: int | None = None) -> None:
+        for axis, sizes in enumerate(zip(*x.shapes)):
+            if axis != but and len(set(sizes)) > 1:
+                raise _mismatch(self.failure(x), axis, sizes, rule)
+
+
+class Elementwise(Merge):
+    """Tensors that are combined value by value, with broadcasting."""
+
+    def check(self, x: Inputs) -> None:
+        # Keras lines a short shape up behind the batch axis; PyTorch would line it up with it.
+        if not x.framework.is_keras:
+            super().check(x)
+
+    def output_shape(self, x: Inputs, windows: Sequence[AxisMap]) -> Shape:
+        return x.shape if len(set(x.shapes)) == 1 else broadcast(x.shapes, self.failure(x))
+
+    def field(self, result: Inference, fields: Sequence[Field]) -> Field:
+        return Field.join(fields, result.shape)
+
+
+class Add(Elementwise):
+    """The sum of the previous output and the labelled tensors. Axes of size 1 stretch."""
+
+    kind, title, example = "add", "Add", _BRANCHES + "add a"
+
+
+class Multiply(Elementwise):
+    """The product, value by value. Axes of size 1 stretch, as for a gate."""
+
+    kind, title, aliases, example = "multiply", "Multiply", "mul", _BRANCHES + "multiply a"
+
+
+class Subtract(Elementwise):
+    """The previous output less the labelled tensor."""
+
+    kind, title, aliases, example = "subtract", "Subtract", "sub", _BRANCHES + "subtract a"
+    arity = range(2, 3)
+
+
+class Divide(Elementwise):
+    """The previous output divided by the labelled tensor."""
+
+    kind, title, aliases, example = "divide", "Divide", "div", _BRANCHES + "divide a"
+    arity = range(2, 3)
+
+
+class Average(Elementwise):
+    """The mean of the tensors, value by value."""
+
+    kind, title, example = "average", "Average", _BRANCHES + "average a"
+
+
+class Maximum(Elementwise):
+    """The largest of the tensors, value by value."""
+
+    kind, title, example = "maximum", "Maximum", _BRANCHES + "maximum a"
+
+
+class Minimum(Elementwise):
+    """The smallest of the tensors, value by value."""
+
+    kind, title, example = "minimum", "Minimum", _BRANCHES + "minimum a"
+
+
+class Concat(Merge):
+    """The previous output, then the labelled tensors, end to end along an axis."""
+
+    kind, title, aliases = "concat", "Concatenate", "concatenate cat"
+    example = _BRANCHES + "concat a"
+
+    axis: int | None = option(values.INTEGER, "by default the channels", None, "dim")
+
+    def output_shape(self, x: Inputs, windows: Sequence[AxisMap]) -> Shape:
+        axis = x.axis(self.axis)
+        self.check_equal(x, f"only axis {axis + 1} may differ", but=axis)
+        return with_size(x.shape, axis, sum([shape[axis] for shape in x.shapes]))
+
+    def field(self, result: Inference, fields: Sequence[Field]) -> Field:
+        joined = result.x.axis(self.axis)
+        kept = [None if axis == joined else axis for axis in range(len(result.shape))]
+        return Field.join([field.moved(kept) for field in fields], result.shape)
+
+
+class Stack(Merge):
+    """Tensors of one shape, side by side along a new axis."""
+
+    kind, title, example = "stack", "Stack", _BRANCHES + "stack a axis=1"
+    keeps_rank = False
+
+    axis: int = option(values.INTEGER, "where the new axis goes", 1, "dim")
+
+    def output_shape(self, x: Inputs, windows: Sequence[AxisMap]) -> Shape:
+        self.check_equal(x, "the shapes must be equal")
+        axis = x.axis(self.axis, added=1)
+        return (*x.shape[:axis], len(x.shapes), *x.shape[axis:])
+
+    def field(self, result: Inference, fields: Sequence[Field]) -> Field:
+        sources: list[int | None] = [*range(len(result.x.shape))]
+        sources.insert(result.x.axis(self.axis, added=1), None)
+        return Field.join(fields, result.x.shape).moved(sources)

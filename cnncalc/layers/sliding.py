@@ -1,0 +1,72 @@
+"""The one sliding window that convolution and pooling share."""
+
+from cnncalc.geometry import AxisMap, Window
+from cnncalc.layers import values
+from cnncalc.layers.base import Layer, option
+from cnncalc.layers.errors import Misfit
+from cnncalc.layers.tensors import Inputs
+from cnncalc.layers.values import Padding, Sizes, margins, per_axis
+from cnncalc.wording import times
+
+
+class Sliding(Layer):
+    """A layer that slides a kernel over its input's spatial axes."""
+
+    rank: int = 2
+    ceil = False
+    dilation: Sizes = (1,)
+
+    kernel: Sizes = option(values.SIZE, "the window's size", aliases="kernel_size pool_size f k")
+    stride: Sizes | None = option(values.SIZE, "the step between windows", (1,), "strides s")
+    pad: Padding | None = option(values.PADDING, "cells added around the input", None, "padding p")
+
+    @property
+    def kernels(self) -> Sizes:
+        """The kernel's size on each axis."""
+        return per_axis(self.kernel, self.rank, "kernel")
+
+    @property
+    def strides(self) -> Sizes:
+        return per_axis(self.stride, self.rank, "stride") if self.stride else self.kernels
+
+    @property
+    def dilations(self) -> Sizes:
+        return per_axis(self.dilation, self.rank, "dilation")
+
+    def margins(self) -> list[tuple[int, int]]:
+        """The padding that was given in numbers, before and after each axis."""
+        if isinstance(self.pad, tuple):
+            return margins(self.pad, self.rank, "pad")
+        return [(0, 0)] * self.rank
+
+    def windows(self, x: Inputs) -> tuple[AxisMap, ...]:
+        axes = zip(x.spatial, self.kernels, self.strides, self.dilations, self.margins())
+        windows = [Window(w, k, s, d, *margin, self.ceil) for w, k, s, d, margin in axes]
+        if self.pad == "same":
+            return tuple([window.same() for window in windows])
+        if self.pad == "causal":
+            return tuple([window.causal() for window in windows])
+        for index, window in enumerate(windows):
+            if window.room < 0 and window.output < 1:
+                raise self._too_large(x, windows, index)
+        return tuple(windows)
+
+    def _too_large(self, x: Inputs, windows: list[Window], index: int) -> Misfit:
+        window = windows[index]
+        kernel = f"{times(self.kernels)} kernel"
+        if any(w.extent != w.kernel for w in windows):
+            kernel += f", dilated to {times(w.extent for w in windows)},"
+        room = f"{times(x.spatial)} input"
+        if any(w.padded != w.size for w in windows):
+            room += f", padded to {times(w.padded for w in windows)}"
+        largest = [min(w.kernel, (w.padded - 1) // w.dilation + 1) for w in windows]
+        return Misfit(
+            "kernel-too-large",
+            f"a {kernel} does not fit a {room}",
+            option="kernel",
+            mark=f"needs {window.extent}, gets {window.padded}",
+            working=" = ".join(window.working()),
+            axis=x.spatial_axes[index],
+            remedies=[{"pad": "same"}, {"kernel": largest[0] if len({*largest}) == 1 else largest}],
+            shortfall=-window.room,
+        )

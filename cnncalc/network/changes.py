@@ -1,0 +1,25 @@
+"""What may differ between two readings of one source: for --input, fixes, `sizes` and `solve`."""
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+from cnncalc.diagnostics import Span
+from cnncalc.layers import Layer, Shape
+
+Unknown = tuple[Span, int]  # an argument, and which of its question marks
+
+
+class Edit(NamedTuple):
+    """A change to every layer that is written at one site."""
+
+    settings: Mapping[str, object] = {}
+    rank: int | None = None
+    remove: bool = False
+    insert: tuple[int, Layer] | None = None  # a layer on the way to that one of its inputs
+
+
+class Changes(NamedTuple):
+    typed_inputs: Mapping[str | None, Shape] = {}  # as the user gave them; None is the only input
+    inputs: Mapping[str, Shape] = {}  # by name, and taken exactly as they are
+    edits: Mapping[Hashable, Edit] = {}  # by Origin.site
+    answers: Mapping[Unknown, int] = {}

@@ -1,0 +1,29 @@
+"""The answers that a spec states with `expect`, and the bounds that it sets with `budget`."""
+
+from typing import NamedTuple
+
+from cnncalc.diagnostics import Span
+from cnncalc.network.node import Node
+
+# Each quantity, and the other words for it.
+QUANTITIES = {
+    "shape": "output output_shape",
+    "params": "param parameters",
+    "weights": "weight",
+    "biases": "bias",
+    "trainable": "trainable_params",
+    "macs": "mac",
+    "flops": "flop",
+    "rf": "field receptive_field",
+    "memory": "mem",
+}
+QUANTITY_WORDS = {word: name for name, more in QUANTITIES.items() for word in (name, *more.split())}
+
+
+class Claim(NamedTuple):
+    quantity: str
+    relation: str  # =, <, <=, > or >=
+    text: str  # the value, as it was written
+    span: Span
+    node: Node | None = None  # the statement's output; None speaks of the whole network
+    nodes: tuple[Node, ...] = ()  # every layer that the statement added

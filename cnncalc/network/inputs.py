@@ -1,0 +1,43 @@
+"""How a written shape becomes a network's input, and how to say so."""
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.layers import Framework, Shape
+from cnncalc.wording import times
+
+_SPATIAL = {1: ["length"], 2: ["height", "width"], 3: ["depth", "height", "width"]}
+
+
+def axis_names(shape: Shape, framework: Framework) -> list[str]:
+    if len(shape) == 1:
+        return ["features"]
+    spatial = _SPATIAL.get(len(shape) - 1) or [f"size {n}" for n in range(1, len(shape))]
+    return ["channels", *spatial] if framework.channels_first else [*spatial, "channels"]
+
+
+def describe_input(shape: Shape, framework: Framework) -> str:
+    if len(shape) == 1:
+        return f"{shape[0]} features"
+    return f"{times(shape)} ({' × '.join(axis_names(shape, framework))})"
+
+
+def complete(shape: Shape, framework: Framework, rank: int | None, span: Span | None) -> Shape:
+    """The shape with its channel axis, for a first window layer of `rank`."""
+    if rank == 2 and len(shape) == 2:
+        return framework.join(1, shape)
+    if rank in (2, 3) and len(shape) == rank + 2:
+        advice = f"leave the batch out: {'x'.join(map(str, shape[1:]))}"
+        if rank == 2:
+            advice += "; for a volume, use 3-D layers such as `conv3d`"
+        message = f"{times(shape)} has {len(shape)} sizes, but a {rank}-D layer takes {rank + 1}"
+        raise SpecError(message, span, advice, "ambiguous-input")
+    return shape
+
+
+def reordered(shape: Shape, framework: Framework, channels: int | None) -> Shape:
+    """The shape in the framework's order, if the known channel count is only at the other end."""
+    other_channels, spatial = framework._replace(channels_first=not framework.channels_first).split(
+        shape
+    )
+    if other_channels == channels != framework.split(shape)[0]:
+        return framework.join(other_channels, spatial)
+    return shape

@@ -1,0 +1,135 @@
+"""A finished network: its nodes, their fields, and the fault if it has one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from math import prod
+from typing import Any, NamedTuple
+
+from cnncalc import limits
+from cnncalc.geometry import AxisField, Field, FieldTooIntricate
+from cnncalc.layers import KERAS, Framework, Layer, Misfit, Weight
+from cnncalc.layers.values import spell
+from cnncalc.network.changes import Changes
+from cnncalc.network.claims import Claim
+from cnncalc.network.node import Counts, Node, Origin
+
+
+class Fault(NamedTuple):
+    """The first layer that does not fit. Nothing after it is read."""
+
+    name: str
+    layer: Layer
+    inputs: tuple[Node, ...]
+    origin: Origin
+    misfit: Misfit
+
+
+class Unused(NamedTuple):
+    """Weights that a model holds but never applies. The framework counts them, so we do too."""
+
+    name: str
+    weights: tuple[Weight, ...]
+    trainable: bool = True
+    origin: Origin = Origin()
+
+
+class Dialect:
+    """How a fix is written for this kind of source. Readers of code spell it as their code does."""
+
+    def settings(self, layer: Layer, settings: Mapping[str, object]) -> str:
+        return " ".join(f"{name}={spell(value)}" for name, value in settings.items())
+
+    def step(self, layer: Layer, inputs: Sequence[Node]) -> str:
+        return str(layer)
+
+
+class Network:
+    """What a reader found. The Builder fills it in, and after that nothing changes it."""
+
+    def __init__(self, changes: Changes, rerun: Callable[[Changes], Network]) -> None:
+        self.changes = changes
+        self.rerun = rerun  # reads the same source again, under other changes
+        self.name = "model"
+        self.file: str | None = None
+        self.framework: Framework = KERAS
+        self.dialect = Dialect()
+        self.nodes: list[Node] = []  # inputs and layers, each after all that it takes
+        self.inputs: list[Node] = []
+        self.outputs: list[Node] = []
+        self.unused: list[Unused] = []
+        self.fault: Fault | None = None
+        self.claims: list[Claim] = []
+        self.budgets: list[Claim] = []
+        self.notes: list[str] = []  # what was assumed or converted; every table prints these
+        self.reads_sizes = False  # whether a layer's settings were computed from a spatial size
+        # A model's own weights, as "<layer>.<weight>" arrays; loaded only when they are needed.
+        self.stored_weights: Callable[[], Mapping[str, Any]] | None = None
+
+    @cached_property
+    def layers(self) -> list[Node]:
+        return [node for node in self.nodes if node.layer.kind != "input"]
+
+    @cached_property
+    def counts(self) -> Counts:
+        unused = [Counts.of(u.weights, self.framework, u.trainable) for u in self.unused]
+        return Counts.total([node.counts for node in self.nodes] + unused)
+
+    @cached_property
+    def macs(self) -> int:
+        return sum([node.result.macs for node in self.nodes])
+
+    @cached_property
+    def activations(self) -> int:
+        """The values in the inputs and in every layer's output, for one sample."""
+        return sum([prod(node.shape) for node in self.nodes])
+
+    @cached_property
+    def consumers(self) -> list[list[Node]]:
+        """For each node, by its index, the nodes that take its output."""
+        found: list[list[Node]] = [[] for _ in self.nodes]
+        for node in self.nodes:
+            for source in node.inputs:
+                found[source.index].append(node)
+        return found
+
+    @cached_property
+    def branches(self) -> bool:
+        """Whether this is anything but one plain chain."""
+        return any(node.inputs != (last,) for last, node in zip(self.nodes, self.nodes[1:]))
+
+    @cached_property
+    def fields(self) -> list[Field | None]:
+        """Each node's receptive field, by its index. None is past the limit on this work."""
+        fields: list[Field | None] = []
+        budget = limits.FIELD_WORK
+        for node in self.nodes:
+            sources = [field for source in node.inputs if (field := fields[source.index])]
+            field = None
+            if len(sources) == len(node.inputs):
+                field = self._field(node, sources, budget)
+            if field and not (sources and field is sources[0]):
+                budget -= sum([axis.work - 1 for axis in field.axes if axis])
+            fields.append(field)
+        return fields
+
+    def _field(self, node: Node, sources: list[Field], budget: int) -> Field | None:
+        if node.layer.kind == "input":
+            spatial = len(node.shape) - 1
+            first = 1 if self.framework.channels_first else 0
+            axes = [
+                AxisField.of_input(node.index, size) if 0 <= axis - first < spatial else None
+                for axis, size in enumerate(node.shape)
+            ]
+            return Field(tuple(axes) if spatial else ())
+        try:
+            return node.layer.field(node.result, sources) if budget > 0 else None
+        except FieldTooIntricate:
+            return None
+
+    @cached_property
+    def last_placed(self) -> Node | None:
+        """The last layer whose units have a position. Its field is the network's."""
+        placed = (n for n in reversed(self.layers) if not (f := self.fields[n.index]) or f.axes)
+        return next(placed, None)

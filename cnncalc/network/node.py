@@ -1,0 +1,109 @@
+"""A layer at its place in a network."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
+
+from cnncalc.diagnostics import Call, Span
+from cnncalc.layers import Framework, Inference, Layer, Weight
+
+
+class Origin(NamedTuple):
+    """Where a layer was written."""
+
+    span: Span | None = None
+    arguments: Mapping[str, Span] = {}  # by the name of the option that each one sets
+    calls: tuple[Call, ...] = ()  # the block calls around it, outermost first
+    site: Hashable = None  # shared by the layers that one edit would change; None if none can
+
+    def locate(self, option: str | None) -> Span | None:
+        return self.arguments.get(option or "", self.span)
+
+
+class Counts(NamedTuple):
+    """Numbers of stored values. `params` is what the framework itself would print."""
+
+    params: int = 0
+    trainable: int = 0
+    non_trainable: int = 0
+    weights: int = 0
+    biases: int = 0
+
+    @staticmethod
+    def of(arrays: Iterable[Weight], framework: Framework, trainable: bool = True) -> Counts:
+        sizes = {"kernel": 0, "scale": 0, "bias": 0, "statistic": 0}
+        for array in arrays:
+            sizes[array.role] += array.size
+        weights, biases, statistics = (
+            sizes["kernel"] + sizes["scale"],
+            sizes["bias"],
+            sizes["statistic"],
+        )
+        learned = weights + biases
+        # PyTorch keeps running statistics as buffers, outside its parameters.
+        params = learned + statistics if framework.is_keras else learned
+        trained = learned if trainable else 0
+        return Counts(params, trained, learned + statistics - trained, weights, biases)
+
+    @staticmethod
+    def total(counts: Iterable[Counts]) -> Counts:
+        return Counts(*map(sum, zip(*counts)))
+
+    @property
+    def stored(self) -> int:
+        """Every value that is kept in memory, running statistics included."""
+        return self.trainable + self.non_trainable
+
+
+class Node:
+    """One row of the summary. Only the Builder makes and names nodes."""
+
+    __slots__ = (
+        "counts",
+        "index",
+        "inputs",
+        "label",
+        "layer",
+        "name",
+        "origin",
+        "result",
+        "shape",
+        "shares",
+    )
+
+    def __init__(
+        self,
+        index: int,
+        layer: Layer,
+        inputs: tuple[Node, ...],
+        result: Inference,
+        counts: Counts,
+        origin: Origin,
+        label: str | None,
+        shares: Node | None,
+    ) -> None:
+        self.index = index  # in Network.nodes, where every node comes after its inputs
+        self.layer, self.inputs, self.origin = layer, inputs, origin
+        self.result, self.shape = result, result.shape
+        self.counts = counts  # zero where the weights are another node's
+        self.shares = shares  # that other node
+        self.label = label  # the name that the user asked for, if any
+        self.name = ""  # unique in the network
+
+    @property
+    def macs(self) -> int:
+        return self.result.macs
+
+    @property
+    def title(self) -> str:
+        """The class name that Keras would print."""
+        return self.layer.title.format(self.layer.rank or len(self.result.x.spatial))
+
+    @property
+    def activation(self) -> Layer | None:
+        """The activation that this row ends in, whether it is the layer or fused into it."""
+        return self.layer.activation or (self.layer if self.layer.is_activation else None)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} = {self.layer}: {self.shape}>"
