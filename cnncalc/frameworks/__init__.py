@@ -1,0 +1,1 @@
+"""What PyTorch and Keras call things, and the readers and writers that use those tables."""

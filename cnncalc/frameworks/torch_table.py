@@ -1,0 +1,106 @@
+"""The classes of torch.nn, with their argument orders."""
+
+from cnncalc.frameworks.spelling import Settings, Spelling, ranked
+from cnncalc.layers import BadArgument
+
+
+def _pairs_from_last_axis(settings: Settings) -> Settings:
+    """PyTorch lists (left, right, top, bottom); a spec lists ((top, bottom), (left, right))."""
+    size = settings.get("size")
+    if isinstance(size, tuple | list) and len(size) % 2 == 0 and isinstance(size[0], int):
+        return settings | {"size": tuple(zip(size[::2], size[1::2]))[::-1]}
+    return settings
+
+
+def _standard_softplus(settings: Settings) -> Settings:
+    settings.pop("threshold", None)  # only guards against overflow
+    if settings.pop("beta", 1) != 1:
+        raise BadArgument("only `beta=1` is supported", "beta")
+    return settings
+
+
+def _layer_norm(settings: Settings) -> Settings:
+    if not settings.get("affine", True):
+        settings.pop("center", None)  # PyTorch has no bias without a scale
+    return settings
+
+
+def _pad(name: str, mode: str, positional: str = "padding") -> dict[str, Spelling]:
+    return ranked(name, Spelling("pad", positional, {"mode": mode}, "", _pairs_from_last_axis))
+
+
+def _pool(name: str, kind: str, positional: str) -> dict[str, Spelling]:
+    extra = "divisor_override" if kind == "avgpool" else "return_indices"
+    return ranked(name, Spelling(kind, positional, unsupported=extra))
+
+
+_CONV = "in_channels out_channels kernel_size stride padding"
+_NORM = "num_features eps momentum affine track_running_stats"
+_POOL = "kernel_size stride padding"
+_EPS = {"eps": 1e-5}
+_RESIZE = "size scale_factor"
+
+CLASSES: dict[str, Spelling] = {
+    **ranked("Conv{}d", Spelling("conv", f"{_CONV} dilation groups bias padding_mode")),
+    **ranked(
+        "ConvTranspose{}d",
+        Spelling(
+            "convtranspose", f"{_CONV} output_padding groups bias dilation padding_mode", {"pad": 0}
+        ),
+    ),
+    **ranked("LazyConv{}d", Spelling("conv", "out_channels kernel_size stride padding dilation")),
+    "Linear": Spelling("dense", "in_features out_features bias"),
+    "LazyLinear": Spelling("dense", "out_features bias"),
+    **_pool("MaxPool{}d", "maxpool", f"{_POOL} dilation return_indices ceil_mode"),
+    **_pool("AvgPool{}d", "avgpool", f"{_POOL} ceil_mode count_include_pad divisor_override"),
+    **_pool("AdaptiveMaxPool{}d", "adaptivemaxpool", "output_size return_indices"),
+    **ranked("AdaptiveAvgPool{}d", Spelling("adaptiveavgpool", "output_size")),
+    **ranked("BatchNorm{}d", Spelling("batchnorm", _NORM, _EPS)),
+    **ranked("LazyBatchNorm{}d", Spelling("batchnorm", _NORM.partition(" ")[2], _EPS)),
+    "SyncBatchNorm": Spelling("batchnorm", _NORM, _EPS),
+    **ranked("InstanceNorm{}d", Spelling("instancenorm", _NORM, {**_EPS, "affine": False})),
+    "LayerNorm": Spelling(
+        "layernorm", "normalized_shape eps elementwise_affine bias", _EPS, "", _layer_norm
+    ),
+    "GroupNorm": Spelling("groupnorm", "num_groups num_channels eps affine", _EPS),
+    "LocalResponseNorm": Spelling("lrn", "size alpha beta k"),
+    "ReLU": Spelling("relu", "inplace"),
+    "ReLU6": Spelling("relu6", "inplace"),
+    "LeakyReLU": Spelling("leakyrelu", "negative_slope inplace", {"slope": 0.01}),
+    "PReLU": Spelling("prelu", "num_parameters init", {"slopes": 1}),
+    "ELU": Spelling("elu", "alpha inplace"),
+    "SELU": Spelling("selu", "inplace"),
+    "GELU": Spelling("gelu", "approximate"),
+    "SiLU": Spelling("silu", "inplace"),
+    "Mish": Spelling("mish", "inplace"),
+    "Softplus": Spelling("softplus", "beta threshold", {}, "beta threshold", _standard_softplus),
+    "Sigmoid": Spelling("sigmoid"),
+    "Tanh": Spelling("tanh"),
+    "Hardswish": Spelling("hardswish", "inplace"),
+    "Hardsigmoid": Spelling("hardsigmoid", "inplace"),
+    "Hardtanh": Spelling("clip", "min_val max_val inplace", {"min": -1, "max": 1}),
+    "Softmax": Spelling("softmax", "dim"),
+    "LogSoftmax": Spelling("logsoftmax", "dim"),
+    "Dropout": Spelling("dropout", "p inplace"),
+    **ranked("Dropout{}d", Spelling("dropout", "p inplace")),
+    "AlphaDropout": Spelling("dropout", "p inplace"),
+    "Identity": Spelling("identity"),
+    "Flatten": Spelling("flatten", "start_dim end_dim"),
+    **_pad("ZeroPad{}d", "zeros"),
+    **_pad("ConstantPad{}d", "zeros", "padding value"),
+    **_pad("ReflectionPad{}d", "reflect"),
+    **_pad("ReplicationPad{}d", "replicate"),
+    **_pad("CircularPad{}d", "circular"),
+    "Upsample": Spelling(
+        "upsample",
+        f"{_RESIZE} mode align_corners recompute_scale_factor",
+        unsupported="recompute_scale_factor antialias",
+    ),
+    "UpsamplingNearest2d": Spelling("upsample", _RESIZE, rank=2),
+    "UpsamplingBilinear2d": Spelling(
+        "upsample", _RESIZE, {"mode": "bilinear", "align_corners": True}, rank=2
+    ),
+    "PixelShuffle": Spelling("pixelshuffle", "upscale_factor"),
+    "PixelUnshuffle": Spelling("pixelunshuffle", "downscale_factor"),
+    "ChannelShuffle": Spelling("shuffle", "groups"),
+}

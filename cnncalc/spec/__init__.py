@@ -1,0 +1,1 @@
+"""The spec language: one grammar, written as text or as YAML."""
