@@ -1,0 +1,24 @@
+"""A calculator for convolutional networks: shapes, parameters, cost and receptive fields."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cnncalc.api import LoadedNetwork, load, loads
+    from cnncalc.diagnostics import SpecError
+
+__version__ = "0.1.0"
+__all__ = ["LoadedNetwork", "SpecError", "load", "loads"]
+
+# Each name is imported on first use, so that a summary never waits for NumPy.
+_HOMES = {"LoadedNetwork": "api", "load": "api", "loads": "api", "SpecError": "diagnostics"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cnncalc' has no attribute {name!r}")
+    return getattr(import_module(f"cnncalc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,71 @@
+"""Fixes for a fault. One is offered only after the whole network has run with it."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import islice
+
+from cnncalc.analysis.candidates import Candidate, candidates
+from cnncalc.analysis.resizing import resizing_fix
+from cnncalc.analysis.trials import Trials
+from cnncalc.network import Edit, Network
+
+Edits = Mapping[Hashable, Edit]
+
+_MOST = 3  # edits to offer, beside another input size
+_CHAIN = 4  # edits that one fix may take together
+
+
+def fixes(network: Network) -> list[str]:
+    found = list(islice(_working(network, Trials()), _MOST))
+    resized = resizing_fix(network)
+    return [*found, resized] if resized else found
+
+
+def _working(network: Network, trials: Trials) -> Iterator[str]:
+    """Single edits that work. If there are none, the shortest chains: one fault may hide more."""
+    stuck: list[tuple[Network, list[str]]] = [(network, [])]
+    for _ in range(_CHAIN):
+        further, offered = [], set()
+        for broken, steps in stuck:
+            for idea, changed in _tried(broken, trials):
+                chain = [*steps, idea.text]
+                if changed.fault:
+                    further.append((changed, chain))
+                elif chain[0] not in offered:
+                    offered.add(chain[0])
+                    yield ", and ".join(chain)
+        if offered:
+            return
+        stuck = further
+
+
+def _tried(network: Network, trials: Trials) -> Iterator[tuple[Candidate, Network]]:
+    """The ideas that get past the present fault, each with the network that it gives."""
+    fault = network.fault
+    assert fault
+    for idea in candidates(network, fault):
+        edits = _on_top(network.changes.edits, idea.edits)
+        changed = None if edits is None else trials.run(network, edits, idea.inputs)
+        if changed and (changed.fault is None or _is_progress(network, changed, idea)):
+            yield idea, changed
+
+
+def _on_top(old: Edits, new: Edits) -> Edits | None:
+    """The new edits joined with those made at the same sites; None where they would clash."""
+    joined = dict(new)
+    for site in old.keys() & new.keys():
+        first, second = old[site], new[site]
+        if second.remove or second.insert or second.rank or first.settings.keys() & second.settings:
+            return None
+        joined[site] = first._replace(settings={**first.settings, **second.settings})
+    return joined
+
+
+def _is_progress(before: Network, after: Network, idea: Candidate) -> bool:
+    """Whether the fault has moved on to a later layer, or is another one at the same layer."""
+    assert before.fault and after.fault
+    removed = sum(edit.remove for edit in idea.edits.values())
+    if after.fault.origin.site == before.fault.origin.site and len(after.nodes) <= len(
+        before.nodes
+    ):
+        return after.fault.misfit.rule != before.fault.misfit.rule
+    return len(after.nodes) + removed > len(before.nodes)

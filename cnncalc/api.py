@@ -1,0 +1,67 @@
+"""The Python interface."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from cnncalc.diagnostics import Diagnostic
+from cnncalc.files import text_source
+from cnncalc.network import Network, build
+from cnncalc.sources import changes_for, reader_for
+
+ShapeLike = str | int | Sequence[int | None]
+Input = ShapeLike | Mapping[str, ShapeLike] | Mapping[str | None, ShapeLike] | None
+
+
+class LoadedNetwork(Network):
+    """A network that can also diagnose and show itself."""
+
+    def __init__(self, network: Network) -> None:
+        vars(self).update(vars(network))
+
+    @cached_property
+    def diagnostics(self) -> list[Diagnostic]:
+        """Empty for a network that fits; else its fault, with fixes."""
+        if self.fault is None:
+            return []
+        from cnncalc.analysis.diagnosis import diagnose
+
+        return [diagnose(self, self.fault)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `cnncalc summary --format json` prints."""
+        from cnncalc.render.summary_data import summary_dict
+
+        return summary_dict(self, self.diagnostics)
+
+    def __str__(self) -> str:
+        from cnncalc.render.summary import Summary
+        from cnncalc.render.terminal import terminal_width
+        from cnncalc.render.text import plain
+
+        return plain(Summary(self, self.diagnostics).lines(terminal_width())).rstrip("\n")
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from cnncalc.render.summary import Summary
+
+        return Summary(self, self.diagnostics).html()
+
+
+def load(
+    source: object, input: Input = None, vars: Mapping[str, object] | None = None
+) -> LoadedNetwork:
+    """Read a network from a file or a bundled name.
+
+    `input` replaces the input's shape, and `vars` the values of the spec's vars. Text that cannot
+    be read raises SpecError. A network that reads but does not fit loads, with its `diagnostics`.
+    """
+    return LoadedNetwork(build(reader_for(source, vars), changes_for(input)))
+
+
+def loads(
+    text: str, input: Input = None, vars: Mapping[str, object] | None = None
+) -> LoadedNetwork:
+    """Read a network from a spec's text, in either form. The rest is as for `load`."""
+    return load(text_source("<text>", text), input, vars)

@@ -1,0 +1,66 @@
+"""The `cnncalc` command. Each module in commands/ is one command, imported only when it runs."""
+
+import gc
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from cnncalc import __version__
+from cnncalc.diagnostics import SpecError
+
+_COMMANDS = os.path.join(os.path.dirname(__file__), "commands")
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(_COMMANDS)
+        return sorted(name[:-3] for name in files if name.endswith(".py") and name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"cnncalc.cli.commands.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not args[0].startswith("-") and not ctx.resilient_parsing:
+            from cnncalc.wording import did_you_mean, quoted
+
+            advice = did_you_mean(args[0], names) or f"did you mean `summary {args[0]}`?"
+            ctx.fail(f"there is no command {quoted(args[0])}; {advice}")
+        return super().resolve_command(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # A command builds one graph and ends, so collecting cycles on the way only costs time.
+        gc.disable()
+        try:
+            return super().invoke(ctx)
+        except SpecError as error:
+            from cnncalc.cli.common import report
+
+            report([error.diagnostic], sys.stderr)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        finally:
+            gc.enable()
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="cnncalc", message="%(prog)s %(version)s")
+def main() -> None:
+    """A calculator for convolutional networks.
+
+    \b
+    Examples:
+      cnncalc summary resnet50
+      cnncalc summary -e 'input 32x32x3; conv 10 5x5'
+
+    Exit codes: 0 fine; 1 the network or an answer is wrong; 2 the input could not be read.
+    """

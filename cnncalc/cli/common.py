@@ -1,0 +1,131 @@
+"""What the commands share: the SOURCE and its options, and printing results."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeVar
+
+import click
+
+from cnncalc.diagnostics import Diagnostic
+from cnncalc.files import text_source
+from cnncalc.render.findings import finding_lines
+from cnncalc.render.terminal import show, terminal_width, write
+
+if TYPE_CHECKING:
+    from cnncalc.api import LoadedNetwork
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class Chosen(NamedTuple):
+    """A SOURCE with its --input and --set, not yet read."""
+
+    source: object
+    input: dict[str | None, str] | None
+    vars: dict[str, str]
+
+    def load(self) -> LoadedNetwork:
+        from cnncalc.api import load
+
+        return load(self.source, self.input, self.vars)
+
+    def load_working(self) -> LoadedNetwork:
+        """The network, for a command that needs all of it. A fault is reported, with exit 1."""
+        network = self.load()
+        if network.fault:
+            report(network.diagnostics, sys.stderr)
+            sys.exit(1)
+        return network
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, texts: Iterable[str]) -> dict[Any, str]:
+    found: dict[str | None, str] = {}
+    for text in texts:
+        name, equals, value = (
+            text.rpartition("=") if option.name == "input" else text.partition("=")
+        )
+        if not value.strip() or (option.name == "vars" and not (equals and name)):
+            raise click.BadParameter(f"write it as {option.metavar}")
+        if (name.strip() or None) in found:
+            raise click.BadParameter(f"{name or 'it'} is given twice")
+        found[name.strip() or None] = value
+    return found
+
+
+def override_options(function: Command) -> Command:
+    """--input and --set, which arrive as the dictionaries `input` and `vars`."""
+    function = click.option(
+        "--set",
+        "vars",
+        metavar="NAME=VALUE",
+        multiple=True,
+        callback=_pairs,
+        help="Give one of the spec's vars another value.",
+    )(function)
+    return click.option(
+        "--input",
+        metavar="[NAME=]SHAPE",
+        multiple=True,
+        callback=_pairs,
+        help="Use another input shape, such as 3x224x224.",
+    )(function)
+
+
+def source_options(rest: str | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """SOURCE or -e, with --input and --set. The command gets them as its first argument, a Chosen.
+
+    With `rest`, such as "[LAYER]...", it also gets the words after the SOURCE, as `rest`.
+    """
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @click.argument(
+            "words",
+            nargs=-1,
+            type=click.Path(readable=False),
+            metavar=f"SOURCE {rest or ''}".strip(),
+        )
+        @click.option("-e", "--expr", "text", metavar="SPEC", help="A spec, in place of SOURCE.")
+        @override_options
+        @wraps(function)
+        def run(
+            words: tuple[str, ...], text: str | None, input: Any, vars: Any, **options: Any
+        ) -> Any:
+            sources = words if text is None else (text_source("<text>", text), *words)
+            if not sources:
+                raise click.UsageError("give a SOURCE: a file, a bundled name, - or -e 'SPEC'")
+            if rest:
+                options["rest"] = sources[1:]
+            elif sources[1:]:
+                raise click.UsageError(f"give one SOURCE; {sources[1]} is one too many")
+            return function(Chosen(sources[0], input or None, vars), **options)
+
+        return run
+
+    return decorate
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    """--format, whose first choice is the default."""
+    choices = click.Choice(formats, case_sensitive=False)
+    return click.option("--format", type=choices, default=formats[0], help="How to print it.")
+
+
+def report(diagnostics: Iterable[Diagnostic], stream: TextIO) -> None:
+    for number, found in enumerate(diagnostics):
+        show([*[[]] * bool(number), *finding_lines(found, terminal_width())], stream)
+
+
+def write_json(data: dict[str, Any]) -> None:
+    """One line for each key, and for each record in a list: easy to read, to grep and to diff."""
+    import json
+
+    def entry(key: str, value: object) -> str:
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            records = ",\n    ".join(map(json.dumps, value))
+            return f"{json.dumps(key)}: [\n    {records}\n  ]"
+        return f"{json.dumps(key)}: {json.dumps(value)}"
+
+    write("{\n  " + ",\n  ".join(entry(*pair) for pair in data.items()) + "\n}\n")
