@@ -1,0 +1,1 @@
+"""cnncalc beside its peers, timed in one run. Start it with `python -m benchmarks`."""
