@@ -1,0 +1,57 @@
+"""How much memory a network needs. Every layer's output is taken to be a tensor of its own."""
+
+from itertools import accumulate
+from math import prod
+from typing import NamedTuple
+
+from cnncalc.network import Network, Node
+
+# The bytes that one value takes.
+DTYPES = {"float64": 8, "float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
+
+
+class Memory(NamedTuple):
+    """Bytes, for a whole batch."""
+
+    weights: int  # running statistics included
+    activations: int  # the inputs and every layer's output
+    peak: int  # the most of those that inference holds at once
+    training_sgd: int
+    training_adam: int
+
+    @property
+    def inference(self) -> int:
+        return self.weights + self.peak
+
+
+def memory_of(network: Network, batch: int = 1, dtype: str = "float32") -> Memory:
+    size = DTYPES[dtype]
+    weights, gradients = size * network.counts.stored, size * network.counts.trainable
+    activations = size * batch * sum(map(values_of, network.nodes))
+    peak = size * batch * max(alive_values(network), default=0)
+    # Training keeps every activation for the way back. Their gradients come and go as the
+    # activations do in inference, so those take about the peak again.
+    sgd = weights + gradients + activations + peak
+    return Memory(weights, activations, peak, sgd, sgd + 2 * gradients)  # Adam's two averages
+
+
+def values_of(node: Node) -> int:
+    """The values that a node holds for each sample. A stored tensor is the same for them all."""
+    return prod(node.shape) if node.inputs or node.layer.kind == "input" else 0
+
+
+def alive_values(network: Network) -> list[int]:
+    """For each node, the values of one sample that are in memory while it runs.
+
+    A tensor lives from the layer that makes it to the last one that reads it. Inputs are there
+    from the start, and outputs stay to the end.
+    """
+    end = len(network.nodes)
+    outputs = set(network.outputs)
+    changes = [0] * (end + 1)
+    for node, readers in zip(network.nodes, network.consumers):
+        last = readers[-1] if readers else node
+        values = values_of(node)
+        changes[node.index if node.inputs else 0] += values
+        changes[end if node in outputs else last.index + 1] -= values
+    return list(accumulate(changes[:end]))
