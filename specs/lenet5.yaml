@@ -1,6 +1,7 @@
-# LeNet-5: LeCun et al. 1998, "Gradient-Based Learning Applied to Document Recognition".
-# Convolutions find local features and pooling makes them tolerant of small shifts.
-# This is the classroom variant: max pools, and every filter sees all the channels.
+# LeNet-5: LeCun et al. 1998, "Gradient-Based Learning Applied to Document
+# Recognition".
+# Convolutions find local features; pooling makes them tolerant of small shifts.
+# This is the classroom variant: max pools, and every filter sees all channels.
 name: lenet5
 input: 32x32x1
 vars: {classes: 10}
