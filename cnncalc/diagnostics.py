@@ -53,10 +53,11 @@ class Span(NamedTuple):
 class Call:
     """One call of a block or module. Two calls are never equal, even from the same line."""
 
-    __slots__ = ("block", "label", "span")
+    __slots__ = ("arguments", "block", "label", "span")
 
     def __init__(self, block: str, span: Span | None = None, label: str | None = None) -> None:
         self.block, self.span, self.label = block, span, label
+        self.arguments: dict[str, Span] = {}  # where each parameter's value was written
 
 
 class Diagnostic(NamedTuple):
@@ -99,13 +100,26 @@ class Diagnostic(NamedTuple):
 
     def within(self, calls: tuple[Call, ...]) -> Diagnostic:
         """This finding as reached through `calls`, and pointing at a line that the user wrote."""
+        own = tuple(call for call in calls if not (call.span and call.span.source.standard))
         span = self.span
         if span is None or not span.source.standard:
-            return self._replace(calls=calls)
-        own = tuple(call for call in calls if call.span and not call.span.source.standard)
-        inside = (f"in the standard block `{calls[-1].block}`", span.source.lines[span.line - 1])
-        notes = ((inside[0], inside[1].partition("#")[0].strip()), *self.notes)
-        return self._replace(span=own[-1].span, calls=own[:-1], notes=notes)
+            return self._replace(calls=own)
+        step = span.source.lines[span.line - 1].partition("#")[0].strip()
+        notes = ((f"in the standard block `{calls[-1].block}`", step), *self.notes)
+        written = passed_from(span, calls)
+        is_own = written and not written.source.standard
+        return self._replace(span=written if is_own else own[-1].span, calls=own[:-1], notes=notes)
+
+
+def passed_from(argument: Span, calls: tuple[Call, ...]) -> Span | None:
+    """Where an argument's value was written, if it is only handed down as a block's parameter."""
+    found = None
+    for call in reversed(calls):
+        outer = call.arguments.get((found or argument).text.rpartition("=")[2].strip())
+        if outer is None:
+            break
+        found = outer
+    return found
 
 
 class SpecError(Exception):

@@ -5,12 +5,14 @@ from itertools import islice
 from math import prod
 from typing import NamedTuple
 
+from cnncalc.diagnostics import passed_from
 from cnncalc.geometry.windows import ceil_div, extent
 from cnncalc.layers import Layer, Shape, conv, dense, merge, pool, rearrange, resize
 from cnncalc.layers.sliding import Sliding
+from cnncalc.layers.values import spell
 from cnncalc.network import Edit, Fault, Network, Node
 from cnncalc.network.inputs import reordered
-from cnncalc.wording import listing, times
+from cnncalc.wording import listing, quoted, times
 
 Place = Node | Fault  # both have a name, a layer, inputs and an origin
 
@@ -19,6 +21,7 @@ class Candidate(NamedTuple):
     text: str
     edits: Mapping[Hashable, Edit] = {}
     inputs: Mapping[str, Shape] = {}
+    only: str = ""  # the words that narrow an edit in a block to one call of it
 
 
 def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
@@ -34,7 +37,13 @@ def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
     else:
         found = ideas.for_declared_size()
     # A layer in a standard block has no site: the user cannot edit it.
-    return (idea for idea in found if None not in idea.edits)
+    editable = [idea for idea in found if None not in idea.edits]
+    yield from editable
+    call = next((call.span for call in fault.origin.calls[::-1] if call.span), None)
+    for idea in editable:
+        if call and idea.edits.keys() == {fault.origin.site}:
+            edits = {fault.origin.this_call: idea.edits[fault.origin.site]}
+            yield idea._replace(edits=edits, only=f", only for the call on line {call.line}")
 
 
 def trunk(node: Node) -> Iterator[Node]:
@@ -69,6 +78,14 @@ class _Ideas:
         return f"{text} (line{'s' * (len(lines) > 1)} {listing(lines)})"
 
     def setting(self, places: Sequence[Place], settings: Mapping[str, object]) -> Candidate:
+        (option, value), *_ = settings.items()
+        written = places[0].origin.arguments.get(option)
+        passed = written and len(places) == 1 and passed_from(written, places[0].origin.calls)
+        if passed and not passed.source.standard:
+            text = (
+                f"change {quoted(passed.text)} to {spell(value)} in the call on line {passed.line}"
+            )
+            return Candidate(text, {passed: Edit(value=value)})
         by_site = {place.origin.site: place for place in places}
         words = self.network.dialect.settings(places[0].layer, settings)
         text = f"set `{words}` on {self.where(list(by_site.values()))}"
@@ -162,7 +179,7 @@ class _Ideas:
                 yield self.setting([node], {option: wanted})
             if option:
                 return
-            if node.layer.kind == "input":
+            if node.layer.kind == "input" and self.fault.misfit.rule == "declared-size-mismatch":
                 shape = reordered(node.shape, self.framework, wanted)
                 if shape == node.shape:
                     shape = self.framework.join(wanted, self.framework.split(shape)[1])

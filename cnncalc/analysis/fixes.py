@@ -22,17 +22,17 @@ def fixes(network: Network) -> list[str]:
 
 def _working(network: Network, trials: Trials) -> Iterator[str]:
     """Single edits that work. If there are none, the shortest chains: one fault may hide more."""
-    stuck: list[tuple[Network, list[str]]] = [(network, [])]
+    stuck: list[tuple[Network, list[Candidate]]] = [(network, [])]
     for _ in range(_CHAIN):
         further, offered = [], set()
         for broken, steps in stuck:
             for idea, changed in _tried(broken, trials):
-                chain = [*steps, idea.text]
+                chain = [*steps, idea]
                 if changed.fault:
                     further.append((changed, chain))
-                elif chain[0] not in offered:
-                    offered.add(chain[0])
-                    yield ", and ".join(chain)
+                elif chain[0].text not in offered:
+                    offered.add(chain[0].text)
+                    yield ", and ".join(step.text + step.only for step in chain)
         if offered:
             return
         stuck = further
@@ -54,7 +54,7 @@ def _on_top(old: Edits, new: Edits) -> Edits | None:
     joined = dict(new)
     for site in old.keys() & new.keys():
         first, second = old[site], new[site]
-        if second.remove or second.insert or second.rank or first.settings.keys() & second.settings:
+        if not second.settings or first.settings.keys() & second.settings:
             return None
         joined[site] = first._replace(settings={**first.settings, **second.settings})
     return joined
@@ -64,8 +64,8 @@ def _is_progress(before: Network, after: Network, idea: Candidate) -> bool:
     """Whether the fault has moved on to a later layer, or is another one at the same layer."""
     assert before.fault and after.fault
     removed = sum(edit.remove for edit in idea.edits.values())
-    if after.fault.origin.site == before.fault.origin.site and len(after.nodes) <= len(
-        before.nodes
-    ):
-        return after.fault.misfit.rule != before.fault.misfit.rule
-    return len(after.nodes) + removed > len(before.nodes)
+    inserted = sum(bool(edit.insert) for edit in idea.edits.values())
+    gained = len(after.nodes) + removed - len(before.nodes)
+    if after.fault.origin.span == before.fault.origin.span and 0 <= gained <= inserted:
+        return after.fault.misfit.message != before.fault.misfit.message
+    return gained > 0

@@ -141,8 +141,8 @@ class Layer:
         ranked = self.rank not in (None, type(self).rank)
         words = [f"{self.kind}{self.rank}d" if ranked else self.kind]
         rest = {name: getattr(self, name) for name in self.settings}
-        for name in self.positional:
-            if name not in rest:
+        for place, name in enumerate(self.positional):
+            if name not in rest or (place and name not in self.required):
                 break
             words.append(values.spell(rest.pop(name)))
         changed = {k: v for k, v in rest.items() if v != self.options[k].default}

@@ -67,6 +67,6 @@ class Sliding(Layer):
             mark=f"needs {window.extent}, gets {window.padded}",
             working=" = ".join(window.working()),
             axis=x.spatial_axes[index],
-            remedies=[{"pad": "same"}, {"kernel": largest[0] if len({*largest}) == 1 else largest}],
+            remedies=[{"kernel": largest[0] if len({*largest}) == 1 else largest}],
             shortfall=-window.room,
         )

@@ -108,7 +108,8 @@ class Builder:
     ) -> Node:
         """Add a layer and return its node. If it does not fit, the reading ends here."""
         network = self.network
-        if network.changes.edits and (edit := network.changes.edits.get(origin.site)):
+        edits = network.changes.edits
+        if edits and (edit := edits.get(origin.this_call) or edits.get(origin.site)):
             if edit.remove:
                 return inputs[0]
             layer, inputs = self._edited(layer, inputs, origin, edit)

@@ -16,10 +16,11 @@ class Edit(NamedTuple):
     rank: int | None = None
     remove: bool = False
     insert: tuple[int, Layer] | None = None  # a layer on the way to that one of its inputs
+    value: object = None  # where the site is an argument of a block call: its new value
 
 
 class Changes(NamedTuple):
     typed_inputs: Mapping[str | None, Shape] = {}  # as the user gave them; None is the only input
     inputs: Mapping[str, Shape] = {}  # by name, and taken exactly as they are
-    edits: Mapping[Hashable, Edit] = {}  # by Origin.site
+    edits: Mapping[Hashable, Edit] = {}  # by Origin.site, or Origin.this_call
     answers: Mapping[Unknown, int] = {}

@@ -17,6 +17,11 @@ class Origin(NamedTuple):
     calls: tuple[Call, ...] = ()  # the block calls around it, outermost first
     site: Hashable = None  # shared by the layers that one edit would change; None if none can
 
+    @property
+    def this_call(self) -> Hashable:
+        """The site, narrowed to the one chain of block calls that led here."""
+        return self.site and (self.site, *[call.span for call in self.calls])
+
     def locate(self, option: str | None) -> Span | None:
         return self.arguments.get(option or "", self.span)
 

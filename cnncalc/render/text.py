@@ -6,6 +6,7 @@ from collections.abc import Iterable
 Piece = tuple[str, str]  # text, and a rich style or ""
 Line = list[Piece]
 
+_OWN_SIGNS = dict.fromkeys(map(ord, "×·←→−…≠≤≥²"))  # one cell each
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -16,7 +17,7 @@ def printable(text: str) -> str:
 
 def width_of(text: str) -> int:
     """The cells that text takes on a terminal, where a Chinese character takes two."""
-    if text.isascii() or max(text) <= "÷":
+    if text.isascii() or text.translate(_OWN_SIGNS).isascii():
         return len(text)
     from rich.cells import cell_len  # slow to import, and seldom needed
 

@@ -175,8 +175,9 @@ class Run:
                 raise SpecError(message, step.span, advice, "too-large")
             raise too_large("blocks and loops nest too deeply", limits.NESTING, step.span)
         standard = block.span.source.standard
-        calls = (*scope.calls, Call(block.name, step.span, label))
-        given = self.bind(block, step, scope, tensor)
+        call = Call(block.name, step.span, label)
+        calls = (*scope.calls, call)
+        given = self.bind(block, call, step, scope, tensor)
         outside = None if standard else self.evaluator.top.parent
         inner = Scope({"x": tensor, **given}, outside, calls, scope.depth + 1, standard)
         for name, default in block.parameters.items():
@@ -187,9 +188,11 @@ class Run:
                 inner.names[name] = self.evaluator.value(default, inner, tensor)
         return self.body(block.body, inner, tensor)
 
-    def bind(self, block: Block, step: Step, scope: Scope, tensor: Node) -> dict[str, Any]:
+    def bind(
+        self, block: Block, call: Call, step: Step, scope: Scope, tensor: Node
+    ) -> dict[str, Any]:
         given: dict[str, Any] = {}
-        order = iter(block.parameters)
+        order, edits = iter(block.parameters), self.builder.network.changes.edits
         for argument in step.arguments:
             name = argument.key or next(order, None)
             if name is None:
@@ -203,6 +206,9 @@ class Run:
             if name in given:
                 raise scope.error(f"`{name}` is given twice", argument.span)
             given[name] = self.evaluator.value(argument, scope, tensor)
+            call.arguments[name] = argument.span
+            if edits and (edit := edits.get(argument.span)):
+                given[name] = edit.value
         return given
 
 
@@ -211,7 +217,7 @@ def _takes(block: Block) -> str:
 
 
 def _is_list_of_turns(value: object, loop: For) -> bool:
-    """Whether a loop's one value lists its turns, as in neither `c, n in (64, 3)` nor `k in 1x7`."""
+    """Whether a loop's one value lists its turns. `c, n in (64, 3)` and `k in 1x7` are one turn."""
     if not isinstance(value, tuple | range) or loop.values[0].text[0].isdigit():
         return False
     return len(loop.names) == 1 or all(isinstance(item, tuple) for item in value)
