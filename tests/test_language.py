@@ -192,6 +192,10 @@ def test_expressions(expression, value):
     assert column(f"framework torch; input 6x4x5; conv {expression} 1", "shape") == [[value, 4, 5]]
 
 
+def test_arithmetic_on_a_size_goes_axis_by_axis():
+    assert column("vars k=1x7; input 9x9x1; conv 1 k pad=k//2", "shape") == [[9, 9, 1]]
+
+
 def test_parallel_branches_start_from_one_tensor():
     spec = "input 8x8x3\nj = parallel concat:\n  conv 4 1\n  conv 5 3 same -> relu\n  conv 9 1 if false"
     last = layers(spec)[-1]

@@ -9,8 +9,10 @@ from cnncalc.layers import (
     merge,
     norm,
     pool,
+    preprocessing,
     rearrange,
     resize,
+    scaling,
 )
 from cnncalc.layers.base import KINDS, Inference, Layer
 from cnncalc.layers.errors import BadArgument, Misfit
@@ -36,6 +38,8 @@ __all__ = [
     "merge",
     "norm",
     "pool",
+    "preprocessing",
     "rearrange",
     "resize",
+    "scaling",
 ]

@@ -54,6 +54,7 @@ class Network:
         self.name = "model"
         self.file: str | None = None
         self.framework: Framework = KERAS
+        self.framework_implied = False  # the source names none; only its axis order chose one
         self.dialect = Dialect()
         self.nodes: list[Node] = []  # inputs and layers, each after all that it takes
         self.inputs: list[Node] = []

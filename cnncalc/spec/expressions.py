@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, Protocol
 
 from cnncalc import limits
@@ -125,8 +126,12 @@ def _compile(node: ast.expr, depth: int) -> Compiled:
 
 def _arithmetic(apply: Callable[[Any, Any], Any], left: Compiled, right: Compiled) -> Compiled:
     def run(names: Names) -> Any:
+        a, b = left(names), right(names)
         try:
-            return number(apply(number(left(names)), number(right(names))))
+            if isinstance(a, tuple) != isinstance(b, tuple):  # a size, axis by axis: 1x7 // 2
+                pairs = zip(a, repeat(b)) if isinstance(a, tuple) else zip(repeat(a), b)
+                return tuple(number(apply(number(one), number(two))) for one, two in pairs)
+            return number(apply(number(a), number(b)))
         except ZeroDivisionError:
             raise ExpressionError("division by zero") from None
 

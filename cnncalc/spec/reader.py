@@ -85,6 +85,7 @@ class SpecReader:
             declared.shape and read_shape(declared.shape, evaluator, scope, bool(declared.rank))
             for declared in self.inputs
         ]
+        network.framework_implied = not (self.spec.framework or self.torch_step)
         if self.spec.framework:
             network.framework = KERAS if self.spec.framework == "keras" else TORCH
         else:
