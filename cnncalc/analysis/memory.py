@@ -1,10 +1,13 @@
 """How much memory a network needs. Every layer's output is taken to be a tensor of its own."""
 
+from __future__ import annotations
+
 from itertools import accumulate
 from math import prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from cnncalc.network import Network, Node
+if TYPE_CHECKING:
+    from cnncalc.network import Network, Node
 
 # The bytes that one value takes.
 DTYPES = {"float64": 8, "float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
@@ -13,11 +16,14 @@ DTYPES = {"float64": 8, "float32": 4, "float16": 2, "bfloat16": 2, "int8": 1}
 class Memory(NamedTuple):
     """Bytes, for a whole batch."""
 
+    batch: int
+    dtype: str
     weights: int  # running statistics included
     activations: int  # the inputs and every layer's output
     peak: int  # the most of those that inference holds at once
     training_sgd: int
     training_adam: int
+    peak_layer: str  # the first to run at that peak
 
     @property
     def inference(self) -> int:
@@ -28,11 +34,13 @@ def memory_of(network: Network, batch: int = 1, dtype: str = "float32") -> Memor
     size = DTYPES[dtype]
     weights, gradients = size * network.counts.stored, size * network.counts.trainable
     activations = size * batch * sum(map(values_of, network.nodes))
-    peak = size * batch * max(alive_values(network), default=0)
+    alive = alive_values(network)
+    peak, busiest = size * batch * max(alive), network.nodes[alive.index(max(alive))]
     # Training keeps every activation for the way back. Their gradients come and go as the
     # activations do in inference, so those take about the peak again.
     sgd = weights + gradients + activations + peak
-    return Memory(weights, activations, peak, sgd, sgd + 2 * gradients)  # Adam's two averages
+    adam = sgd + 2 * gradients  # its two running averages
+    return Memory(batch, dtype, weights, activations, peak, sgd, adam, busiest.name)
 
 
 def values_of(node: Node) -> int:

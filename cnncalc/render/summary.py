@@ -1,16 +1,17 @@
 """The summary, for people: on a terminal, as Markdown, and in a notebook."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from heapq import nlargest
 
-from cnncalc.analysis.rows import Row, rows_of
+from cnncalc.analysis.memory import DTYPES, memory_of
+from cnncalc.analysis.rows import Row
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.network import Network
 from cnncalc.network.inputs import describe_input
-from cnncalc.network.names import automatic
-from cnncalc.render.columns import DEFAULT, FIGURES
+from cnncalc.render.columns import USUAL, View, percent
 from cnncalc.render.findings import finding_lines
-from cnncalc.render.table import Table, markdown_text
+from cnncalc.render.summary_table import LayerTable
+from cnncalc.render.table import markdown_text
 from cnncalc.render.text import Line, paragraph, plain, printable
 from cnncalc.wording import short_bytes, short_count, times
 
@@ -19,42 +20,10 @@ Facts = list[tuple[str, str]]  # each a heading and its text
 
 class Summary:
     def __init__(
-        self,
-        network: Network,
-        diagnostics: Sequence[Diagnostic],
-        columns: Sequence[str] | None = None,
-        depth: int | None = None,
+        self, network: Network, diagnostics: Sequence[Diagnostic], view: View = USUAL
     ) -> None:
-        self.network, self.diagnostics = network, diagnostics
-        rows = rows_of(network, depth)
-        branches = any(row.inputs != (last.name,) for last, row in pairwise(rows))
-        # As in Keras, a plain chain has no input row and no `Connected to`.
-        self.rows = rows if branches else rows[1:]
-        self.is_default = columns is None
-        self.columns = list(columns or [*DEFAULT, *["inputs"] * branches])
-        self.cells = {name: list(map(FIGURES[name].shown, self.rows)) for name in self.columns}
-
-    def table(self) -> Table:
-        return Table([FIGURES[name].column for name in self.columns], zip(*self.cells.values()))
-
-    def fitted_table(self, width: int) -> Table:
-        """Where room is short, the first column takes in the connections and sheds plain types."""
-        table = self.table()
-        if table.fits(width):
-            return table
-        others = [name for name in self.columns[1:] if name != "inputs" or not self.is_default]
-        folds = len(others) < len(self.columns) - 1
-        columns = [FIGURES[name].column for name in ["layer", *others]]
-        if folds:
-            columns[0] = columns[0]._replace(heading="Layer (type)\n ← Connected to")
-        before = [None, *self.rows]
-        links = [_link(row, last) if folds else () for row, last in zip(self.rows, before)]
-        for names in (self.cells["layer"], list(map(_short_name, self.rows))):
-            first = [(name, *link) if link else name for name, link in zip(names, links)]
-            table = Table(columns, zip(first, *[self.cells[name] for name in others]))
-            if table.fits(width):
-                break
-        return table
+        self.network, self.diagnostics, self.view = network, diagnostics, view
+        self.layers = LayerTable(network, view)
 
     def heading(self) -> Facts:
         network = self.network
@@ -70,18 +39,44 @@ class Summary:
         network = self.network
         if network.fault:
             return []
+
+        def with_bytes(count: int) -> str:
+            return f"{count:,} ({short_bytes(DTYPES[self.view.dtype] * count)})"
+
         counts, macs = network.counts, network.macs
+        each = " a sample" if self.view.batch > 1 else ""
         facts = [
-            ("Total params", _with_bytes(counts.params)),
-            ("Trainable params", _with_bytes(counts.trainable)),
-            ("Non-trainable params", _with_bytes(counts.non_trainable)),
-            ("Total MACs", f"{macs:,} ({short_count(macs)}; FLOPs are twice that)"),
+            ("Total params", with_bytes(counts.params)),
+            ("Trainable params", with_bytes(counts.trainable)),
+            ("Non-trainable params", with_bytes(counts.non_trainable)),
+            ("Total MACs", f"{macs:,}{each} ({short_count(macs)}; FLOPs are twice that)"),
         ]
         last = network.last_placed
         if last and (field := network.fields[last.index]):
             mark = "*" if field.whole_input else ""
             facts.append(("Receptive field", f"{times(field.size or ())}{mark} at {last.name}"))
-        return facts
+        facts += self._largest("Most params", lambda row: row.counts.params, counts.params)
+        return facts + self._largest("Most MACs", lambda row: row.macs, macs)
+
+    def _largest(self, heading: str, cost: Callable[[Row], int], whole: int) -> Facts:
+        """Where a cost sits, if there is more than one place."""
+        rows = nlargest(3, filter(cost, self.layers.rows), cost)
+        text = ", ".join(f"{row.name} {percent(cost(row), whole)}" for row in rows)
+        return [(heading, text)] if rows[1:] else []
+
+    def memory(self) -> Facts:
+        if self.network.fault:
+            return []
+        memory = memory_of(self.network, self.view.batch, self.view.dtype)
+        values = memory.activations // DTYPES[memory.dtype]
+        sgd, adam = short_bytes(memory.training_sgd), short_bytes(memory.training_adam)
+        return [
+            ("Memory", f"for a batch of {memory.batch:,}, in {memory.dtype}"),
+            ("Weights", short_bytes(memory.weights)),
+            ("All activations", f"{short_bytes(memory.activations)} ({values:,} values)"),
+            ("Peak activations", f"{short_bytes(memory.peak)} at {memory.peak_layer}"),
+            ("Training estimate", f"{sgd} with SGD, {adam} with Adam"),
+        ]
 
     def footnotes(self) -> list[str]:
         network, notes = self.network, []
@@ -97,23 +92,20 @@ class Summary:
         return notes
 
     def lines(self, width: int) -> list[Line]:
-        lines = [
-            line for name, text in self.heading() for line in paragraph(f"{name}: ", text, width)
-        ]
-        lines += self.fitted_table(width).lines(width) if self.rows else []
-        lines += [
-            line for name, text in self.totals() for line in paragraph(f" {name}: ", text, width)
-        ]
+        lines = fact_lines(self.heading(), width)
+        lines += self.layers.fitted(width).lines(width) if self.layers.rows else []
+        memory = self.memory()
+        lines += fact_lines(self.totals() + memory[:1], width, " ")
+        lines += fact_lines(memory[1:], width, "   ")
         lines += [line for note in self.footnotes() for line in paragraph(" ", note, width)]
         for found in self.diagnostics:
             lines += [[], *finding_lines(found, width)]
         return lines
 
     def markdown(self) -> str:
-        def bullets(facts: Facts) -> str:
-            return "".join(f"- **{_markdown(name)}:** {_markdown(text)}\n" for name, text in facts)
-
-        parts = [bullets(self.heading()), self.table().markdown(), bullets(self.totals())]
+        memory = self.memory()
+        totals = bullets(self.totals() + memory[:1]) + bullets(memory[1:], "  ")
+        parts = [bullets(self.heading()), self.layers.whole().markdown(), totals]
         parts += [_markdown(note) + "\n" for note in self.footnotes()]
         parts += [code_block(plain(finding_lines(found, 100))) for found in self.diagnostics]
         return "\n".join(filter(None, parts))
@@ -123,12 +115,22 @@ class Summary:
 
         def block(facts: Facts) -> str:
             lines = (f"<b>{escape(name)}:</b> {escape(text)}" for name, text in facts)
-            return f"<p>{'<br>'.join(lines)}</p>"
+            return f"<p>{'<br>'.join(lines)}</p>" if facts else ""
 
-        parts = [block(self.heading()), self.table().html(), block(self.totals())]
+        parts = [block(self.heading()), self.layers.whole().html()]
+        parts += [block(self.totals()), block(self.memory())]
         parts += [f"<p>{escape(note)}</p>" for note in self.footnotes()]
         parts += [f"<pre>{escape(plain(finding_lines(d, 100)))}</pre>" for d in self.diagnostics]
-        return "\n".join(parts)
+        return "\n".join(filter(None, parts))
+
+
+def fact_lines(facts: Facts, width: int, margin: str = "") -> list[Line]:
+    return [line for name, text in facts for line in paragraph(f"{margin}{name}: ", text, width)]
+
+
+def bullets(facts: Facts, margin: str = "") -> str:
+    """The facts as a Markdown list."""
+    return "".join(f"{margin}- **{_markdown(name)}:** {_markdown(text)}\n" for name, text in facts)
 
 
 def code_block(text: str) -> str:
@@ -141,24 +143,3 @@ def code_block(text: str) -> str:
 
 def _markdown(text: str) -> str:
     return markdown_text(printable(text))
-
-
-def _with_bytes(count: int) -> str:
-    return f"{count:,} ({short_bytes(4 * count)})"
-
-
-def _link(row: Row, last: Row | None) -> tuple[str, ...]:
-    """A row's inputs, unless it simply follows the row above."""
-    if not row.inputs or (last and row.inputs == (last.name,)):
-        return ()
-    return tuple(f" ← {name}" for name in row.inputs)
-
-
-def _short_name(row: Row) -> str:
-    """`conv2d_3` says what it is, so it can do without `(Conv2D)`."""
-    says_its_type = row.name.rstrip("0123456789").rstrip("_") in (automatic(row.title), row.title)
-    return (
-        row.name
-        if says_its_type or row.name == automatic(row.title)
-        else f"{row.name} ({row.title})"
-    )

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cnncalc.analysis.memory import memory_of
 from cnncalc.analysis.rows import Row, rows_of
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.geometry import Field
 from cnncalc.network import Network
-from cnncalc.render.columns import FIGURES
+from cnncalc.render.columns import SHARES, USUAL, View, choose_columns, figures_of, share
 from cnncalc.render.table import csv_text
 
 _CSV_COLUMNS = (
@@ -20,11 +21,12 @@ _CSV_COLUMNS = (
     "receptive_field",
     "jump",
     "inputs",
+    *SHARES,
 )
 
 
 def summary_dict(
-    network: Network, diagnostics: Sequence[Diagnostic], depth: int | None = None
+    network: Network, diagnostics: Sequence[Diagnostic], view: View = USUAL
 ) -> dict[str, Any]:
     last = network.last_placed
     field = network.fields[last.index] if last else None
@@ -33,7 +35,7 @@ def summary_dict(
         "framework": network.framework.name,
         "inputs": [{"name": node.name, "shape": list(node.shape)} for node in network.inputs],
         "outputs": [] if network.fault else [node.name for node in network.outputs],
-        "layers": [_row_dict(row) for row in _layer_rows(network, depth)],
+        "layers": [row_dict(row, network) for row in _layer_rows(network, view.depth)],
         "totals": {
             **network.counts._asdict(),
             "macs": network.macs,
@@ -41,14 +43,16 @@ def summary_dict(
             "activations": network.activations,
             "receptive_field": _field_dict(field)["receptive_field"],
         },
+        "memory": None if network.fault else memory_of(network, view.batch, view.dtype)._asdict(),
         "notes": list(network.notes),
         "diagnostics": [found.to_dict() for found in diagnostics],
     }
 
 
-def summary_csv(network: Network, columns: Sequence[str] | None, depth: int | None) -> str:
-    names = columns or _CSV_COLUMNS
-    rows = [[FIGURES[name].raw(row) for name in names] for row in _layer_rows(network, depth)]
+def summary_csv(network: Network, view: View) -> str:
+    figures = figures_of(network, view)
+    names = _CSV_COLUMNS if view.columns is None else choose_columns(view.columns, list(figures))
+    rows = [[figures[name].raw(row) for name in names] for row in _layer_rows(network, view.depth)]
     return csv_text([["name", *names[1:]], *rows])
 
 
@@ -56,7 +60,7 @@ def _layer_rows(network: Network, depth: int | None) -> list[Row]:
     return [row for row in rows_of(network, depth) if row.kind != "input"]
 
 
-def _row_dict(row: Row) -> dict[str, Any]:
+def row_dict(row: Row, network: Network) -> dict[str, Any]:
     node, is_block = row.node, row.kind == "block"
     return {
         "name": row.name,
@@ -66,6 +70,8 @@ def _row_dict(row: Row) -> dict[str, Any]:
         "shape": list(node.shape),
         **row.counts._asdict(),
         "macs": row.macs,
+        "params_share": share(row.counts.params, network.counts.params),
+        "macs_share": share(row.macs, network.macs),
         **_field_dict(row.field),
         "activation": None if is_block else node.activation and node.activation.kind,
         "shares": None if is_block else node.shares and node.shares.name,

@@ -2,8 +2,22 @@ import sys
 
 import click
 
+from cnncalc import limits
+from cnncalc.analysis.memory import DTYPES
 from cnncalc.cli.common import Chosen, format_option, report, source_options, write_json
 from cnncalc.render.terminal import show, terminal_width, write
+
+_DTYPE_NAMES = {
+    **{"fp64": "float64", "double": "float64", "fp32": "float32", "float": "float32"},
+    **{"fp16": "float16", "half": "float16", "bf16": "bfloat16", "uint8": "int8"},
+}
+
+
+class DtypeChoice(click.Choice[str]):
+    """Takes the short names too."""
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(_DTYPE_NAMES.get(value.lower(), value), param, ctx)
 
 
 @click.command("summary")
@@ -12,7 +26,7 @@ from cnncalc.render.terminal import show, terminal_width, write
 @click.option(
     "--columns",
     metavar="LIST",
-    help="The columns, such as shape,params; +jump adds to the usual ones; all shows every one.",
+    help="The columns, such as shape,params; +shares adds to the usual ones; all shows every one.",
 )
 @click.option(
     "--depth",
@@ -20,8 +34,23 @@ from cnncalc.render.terminal import show, terminal_width, write
     metavar="N",
     help="Fold blocks into one row each: 1 folds the outermost, 2 those inside them.",
 )
-def command(chosen: Chosen, format: str, columns: str | None, depth: int | None) -> None:
-    """Print each layer's shape, parameters, cost and receptive field.
+@click.option(
+    "--batch",
+    type=click.IntRange(1, limits.NUMBER),
+    default=1,
+    metavar="N",
+    help="The batch size for the memory figures. The other figures stay per sample.",
+)
+@click.option(
+    "--dtype",
+    type=DtypeChoice(list(DTYPES), case_sensitive=False),
+    default="float32",
+    help="How each value is stored, for the figures in bytes.",
+)
+def command(
+    chosen: Chosen, format: str, columns: str | None, depth: int | None, batch: int, dtype: str
+) -> None:
+    """Print each layer's shape, parameters, cost and receptive field, and the memory needed.
 
     SOURCE is a spec file, a bundled name, or - for standard input. A broken network is shown up
     to its fault, with the cause and fixes.
@@ -29,25 +58,26 @@ def command(chosen: Chosen, format: str, columns: str | None, depth: int | None)
     \b
     Examples:
       cnncalc summary resnet50 --depth 1
+      cnncalc summary vgg16 --batch 64 --dtype float16 --columns params,memory
       cnncalc summary -e 'input 32x32x3; conv 10 5x5' --format json
     """
-    from cnncalc.render.columns import choose_columns
+    from cnncalc.render.columns import View
 
-    names = None if columns is None else choose_columns(columns)
+    view = View(columns, depth, batch, dtype)
     network = chosen.load()
     if format == "json":
         from cnncalc.render.summary_data import summary_dict
 
-        write_json(summary_dict(network, network.diagnostics, depth))
+        write_json(summary_dict(network, network.diagnostics, view))
     elif format == "csv":
         from cnncalc.render.summary_data import summary_csv
 
-        write(summary_csv(network, names, depth))
+        write(summary_csv(network, view))
         report(network.diagnostics, sys.stderr)
     else:
         from cnncalc.render.summary import Summary
 
-        summary = Summary(network, network.diagnostics, names, depth)
+        summary = Summary(network, network.diagnostics, view)
         if format == "markdown":
             write(summary.markdown())
         else:
