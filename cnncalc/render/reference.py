@@ -1,4 +1,6 @@
-"""The reference of layer kinds, made from their definitions."""
+"""The reference of layer kinds and standard blocks, made from their definitions."""
+
+from itertools import takewhile
 
 from cnncalc.frameworks.names import TABLES
 from cnncalc.layers import KINDS, Layer
@@ -6,7 +8,25 @@ from cnncalc.layers.base import COMMON_OPTIONS, REQUIRED, Option
 from cnncalc.layers.values import spell
 from cnncalc.render.table import Column, Table
 from cnncalc.render.text import Line, paragraph
+from cnncalc.spec.standard import standard_blocks
+from cnncalc.spec.syntax import Block
 from cnncalc.wording import listing
+
+# A kind's group goes by the module that defines it.
+_GROUPS = {
+    "conv": "Convolution",
+    "pool": "Pooling and reduction",
+    "dense": "Dense",
+    "norm": "Normalisation",
+    "activation": "Activation",
+    "merge": "Where branches meet",
+    "resize": "Resizing",
+    "rearrange": "Rearranging",
+    "elementwise": "Value by value",
+    "leaves": "Inputs and stored tensors",
+}
+_OTHERS = "Others"
+_SIGNATURE_WIDTH = 34
 
 
 def signature(kind: type[Layer]) -> str:
@@ -18,12 +38,27 @@ def signature(kind: type[Layer]) -> str:
     return " ".join([kind.kind, *words, *labels])
 
 
-def kinds_table() -> Table:
-    rows = [
-        (signature(kind), kind.about().split("\n\n")[0].replace("\n", " "))
-        for kind in KINDS.values()
+def overview_lines(width: int) -> list[Line]:
+    """Every kind under its group's heading, then the standard blocks."""
+    groups: dict[str, list[tuple[str, str]]] = {name: [] for name in [*_GROUPS.values(), _OTHERS]}
+    for kind in KINDS.values():
+        group = _GROUPS.get(kind.__module__.rpartition(".")[2], _OTHERS)
+        groups[group].append((signature(kind), " ".join(kind.about().split("\n\n")[0].split())))
+    groups["Standard blocks"] = [
+        (_block_signature(block), _source_of(block)[0][0]) for block in standard_blocks().values()
     ]
-    return Table([Column("Kind", style="cyan"), Column("What it does", wraps=True)], rows)
+    lines: list[Line] = []
+    for heading, entries in groups.items():
+        if entries:
+            lines.append([(heading, "bold")])
+            lines += [line for entry in entries for line in _entry_lines(*entry, width)]
+            lines.append([])
+    return lines + paragraph("", "`cnncalc layers NAME` describes one of them.", width)
+
+
+def _entry_lines(usage: str, text: str, width: int) -> list[Line]:
+    heading = f"  {usage}  ".ljust(_SIGNATURE_WIDTH)
+    return paragraph(heading, text, width, "cyan", _SIGNATURE_WIDTH)
 
 
 def kind_lines(kind: type[Layer], width: int) -> list[Line]:
@@ -74,3 +109,26 @@ def _other_names(kind: type[Layer]) -> list[str]:
         if spelling.kind == kind.kind and spelling.rank in (None, 2)
     ]
     return list(dict.fromkeys([*kind.aliases.split(), *classes]))
+
+
+def block_lines(block: Block, width: int) -> list[Line]:
+    """A standard block: its comment, and its text as it would stand in a spec."""
+    comment, text = _source_of(block)
+    lines: list[Line] = [[(_block_signature(block), "bold cyan")], []]
+    lines += [*paragraph("", " ".join(comment), width), []]
+    lines += [[(line, "")] for line in text]
+    advice = "Any spec can call it. A spec's own block of the same name wins."
+    return [*lines, [], *paragraph("", advice, width)]
+
+
+def _block_signature(block: Block) -> str:
+    required = [name.upper() for name, default in block.parameters.items() if default is None]
+    return " ".join([block.name, *required])
+
+
+def _source_of(block: Block) -> tuple[list[str], list[str]]:
+    """The comment above a block, and the block's own lines."""
+    lines, header = block.span.source.lines, block.span.line - 1
+    above = takewhile(lambda line: line.startswith("#"), reversed(lines[:header]))
+    comment = [line.removeprefix("# ") for line in above][::-1]
+    return comment, list(takewhile(bool, lines[header:]))

@@ -6,24 +6,30 @@ from cnncalc.wording import did_you_mean, quoted
 
 
 @click.command("layers")
-@click.argument("kind", required=False)
-def command(kind: str | None) -> None:
-    """List the layer kinds, or describe one.
+@click.argument("name", metavar="[KIND|BLOCK]", required=False)
+def command(name: str | None) -> None:
+    """List the layer kinds and the standard blocks, or describe one.
 
     \b
     Examples:
       cnncalc layers
       cnncalc layers conv
+      cnncalc layers bottleneck
     """
-    from cnncalc.frameworks.names import known_names, meaning_of
+    from cnncalc.frameworks.names import known_names, meaning_of, plain_key
     from cnncalc.layers import KINDS
-    from cnncalc.render.reference import kind_lines, kinds_table
+    from cnncalc.render.reference import block_lines, kind_lines, overview_lines
+    from cnncalc.spec.standard import standard_blocks
 
     width = terminal_width()
-    if kind is None:
-        show(kinds_table().lines(width))
-    elif meaning := meaning_of(kind, False, "keras"):
+    if name is None:
+        show(overview_lines(width))
+    elif meaning := meaning_of(name, False, "keras"):
         show(kind_lines(KINDS[meaning.spelling.kind], width))
+    elif block := standard_blocks().get(plain_key(name)):
+        show(block_lines(block, width))
     else:
-        advice = did_you_mean(kind, known_names()) or "`cnncalc layers` lists them"
-        raise SpecError(f"there is no layer kind {quoted(kind)}", None, advice, "unknown-name")
+        names = [*known_names(), *standard_blocks()]
+        advice = did_you_mean(name, names) or "`cnncalc layers` lists them"
+        message = f"there is no layer kind or standard block {quoted(name)}"
+        raise SpecError(message, None, advice, "unknown-name")
