@@ -72,6 +72,7 @@ Layers:
         "input: 28x28x1\nlayers: [conv 32 (3, 3) relu, {maxpool: [2, 2]}, flatten, dense: [10, softmax]]",
         '{"input": [null, 28, 28, 1], "layers": [{"conv": 32, "kernel": "3x3", "activation": "relu"},'
         '{"type": "max_pooling2d"}, {"flatten": null}, {"Dense": {"units": 10, "act": "softmax"}}]}',
+        "input: {width: 28, height: 28, depth: 1}\nlayers: [conv 32 kernel-size=3 relu, pool, flatten, fc 10 softmax]",
         "- input: 28x28x1\n- conv 32 3 relu; maxpool 2\n- flatten -> dense 10 softmax",
     ],
 )
@@ -88,7 +89,7 @@ def test_pytorch_calls_take_pytorch_order():
 
 def test_a_call_that_could_be_either_shows_both_readings():
     message = refusal("input 32x32x3; conv2d(3, 16, 5)").message
-    assert "conv 16 5 in_channels=3" in message and "conv 3 16 5" in message
+    assert "conv 16 5 in_channels=3" in message and "conv 3 16 stride=5" in message
     assert column("input 32x32x3; conv2d(16, 5); maxpool2d(2, 2)", "shape")[-1] == [14, 14, 16]
     assert column("input 400; linear(400, 10)", "params") == [4010]
 
@@ -214,7 +215,7 @@ def test_recursion_that_ends():
 
 
 def test_own_block_wins_over_the_standard_one():
-    assert column("input 3x8x8; conv_bn 4 3", "kind") == ["conv", "batchnorm", "activation"]
+    assert column("input 3x8x8; conv_bn 4 3", "kind") == ["conv", "batchnorm", "relu"]
     assert column("input 3x8x8\nblock conv_bn c k:\n  conv c k\nconv_bn 4 3", "kind") == ["conv"]
 
 
@@ -292,6 +293,7 @@ def test_another_input_keeps_the_framework():
     found = cnncalc.loads("input 3x32x32; conv 4 3", input="20x20x3").to_dict()
     assert (found["framework"], found["layers"][0]["shape"]) == ("torch", [4, 18, 18])
     assert "reordered" in found["notes"][0]
+    assert cnncalc.loads("flatten", input="8x8").inputs[0].shape == (8, 8, 1)
     assert column("conv 4 3", "shape", input=(8, 8, 3)) == [[6, 6, 4]]
 
 
@@ -341,6 +343,9 @@ expect: {params: 54,410}
             "data_format='channels_first'",
             "torch",
         ),
+        ("input 8x8x3; conv 1,024 3", "1,024", "write 1024"),
+        ("input 8x8x3; conv 8 3 stride 2", "stride", "`stride=…`"),
+        ("from torch import nn", "from", ".py file"),
         ("input 8; dense 1/0", "1/0", "division by zero"),
         ("input 8; dense __import__('os')", "__import__('os')", "no function"),
         ("input 8; dense x.shape", "x.shape", "cannot do this"),

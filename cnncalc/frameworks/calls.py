@@ -96,6 +96,8 @@ def _options(spelling: Spelling, order: Sequence[str], given: Given) -> tuple[st
         if key is None and isinstance(value, str) and (worded := _word_key(value, kind)):
             used += order[used : used + 1] in (["padding"], ["activation"])
             key = worded
+        elif key is None and isinstance(value, str) and value.lower() in kind.keys:
+            raise BadCall(f"the key `{value}` has no value", position, f"write `{value}=…`")
         elif key is None and used < len(order):
             key, used = order[used], used + 1
         elif key is None and spelling.kind in _SPREAD:

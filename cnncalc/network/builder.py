@@ -161,9 +161,7 @@ class Builder:
         network, failed = self.network, self._failed
         wanted = [(node.label, automatic(node.title)) for node in network.nodes]
         if failed:
-            rank = (
-                failed.layer.rank or max(len(failed.inputs[0].shape) - 1, 1) if failed.inputs else 0
-            )
+            rank = failed.layer.rank or len(failed.inputs[0].shape) - 1 or 2 if failed.inputs else 0
             wanted.append((failed.name, automatic(failed.layer.title.format(rank))))
         names = unique_names(wanted)
         for node, name in zip(network.nodes, names):

@@ -55,12 +55,15 @@ def compile_expression(text: str) -> Compiled:
         )
     if text.isdecimal() and len(text) < 18:
         return _constant(int(text))
+    if "," in text and re.fullmatch(r"\d{1,3}(,\d{3})+", text):
+        advice = f"write {text.replace(',', '')} for one, or put a blank after each comma"
+        raise ExpressionError(f"{quoted(text)} could be one number or several", advice)
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(_as_python(text), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         advice = "an expression with spaces needs brackets, as in `(4 * c)`"
-        advice = advice if text.strip()[-1:] in "+-*/%<>" else ""
+        advice = advice if text.strip()[-1:] in "+-*/<>" else ""
         raise ExpressionError(f"{quoted(text)} is not a value", advice) from None
     return _compile(tree.body, 0)
 

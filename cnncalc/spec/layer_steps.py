@@ -116,7 +116,7 @@ class LayerStep:
         span = self.arguments[error.position].span
         key, value = self.given[error.position]
         words = [v for v in (value if isinstance(value, tuple) else [value]) if isinstance(v, Word)]
-        if not words or words[0].is_known:
+        if not words or words[0].is_known or words[0] in KINDS[meaning.spelling.kind].keys:
             return self.scope.error(error.message, span, error.advice)
         kind = KINDS[meaning.spelling.kind]
         choices = [word for option in kind.options.values() for word in option.type.words]

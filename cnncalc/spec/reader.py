@@ -105,7 +105,8 @@ class SpecReader:
             span = self.spec.body[0].steps[0].span
             raise SpecError("the spec does not say what its input is", span, advice, "no-input")
         # With no framework and no window layer to say otherwise, two sizes are an image.
-        is_image = not self.spec.framework and not self.torch_step and shape and len(shape) == 2
+        sizes = shape or builder.network.changes.typed_inputs.get(None, ())
+        is_image = builder.network.framework_implied and len(sizes) == 2
         rank = declared.rank or (2 if is_image else None)
         origin = Origin(declared.shape and declared.shape.span)
         arguments = declared.step.arguments if declared.step else ()

@@ -13,8 +13,10 @@ _ARROW = re.compile(r"->|→")
 _HEAD = re.compile(r"([^\s,()\[\]{}=:]+)(\(_*\))?:?")
 _IF = re.compile(r"\sif\b", re.IGNORECASE)
 _EXPECT = re.compile(r"\sexpect\b:?", re.IGNORECASE)
-# A value ends at a blank or a comma, but `3 x 3` is one value.
-_ARGUMENT = re.compile(r"(?:(\w+)\s*=(?!=)\s*)?([^\s,]+(?:(?<=\d)\s+[xX×]\s+\d[^\s,]*)*)")
+# A value ends at a blank or a comma, but `3 x 3` and `1,024` each stay in one piece.
+_ARGUMENT = re.compile(
+    r"(?:([\w-]++)\s*=(?!=)\s*)?([^\s,]+(?:(?<=\d)(?:\s+[xX×]\s+\d[^\s,]*|,\d{3}\b))*)"
+)
 _CALL_ARGUMENT = re.compile(r"(?:(\w+)\s*=(?!=)\s*)?([^\s,](?:[^,]*[^\s,])?)")
 _CLAIM = re.compile(r"(?<!\w)(\w+)\s*(<=|>=|==|[=<>≤≥])")
 _RELATIONS = {"==": "=", "≤": "<=", "≥": ">="}

@@ -51,6 +51,8 @@ def kind_of(step: Step, framework: str = "keras") -> Meaning | None:
 def unknown_step(step: Step, names: Iterable[str]) -> SpecError:
     word = step.head.rpartition(".")[2]
     advice = did_you_mean(word, [*known_names(), *standard_blocks(), *names])
+    if word in ("Sequential", "import", "from", "class", "def") or step.head == "model.add":
+        advice = "this looks like Python: save it as a .py file, and give that as the SOURCE"
     span = step.span._replace(end=step.span.start + len(step.head))
     message = f"{quoted(step.head)} is not a layer kind, a block or a label"
     return SpecError(message, span, advice or "`cnncalc layers` lists the kinds", "unknown-name")

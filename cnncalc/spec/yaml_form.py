@@ -16,6 +16,7 @@ from cnncalc.wording import did_you_mean, listing, quoted
 
 TOP_KEYS = ("name", "framework", "input", "vars", "blocks", "layers", "output", "expect", "budget")
 _SYNONYMS = {"inputs": "input", "input_shape": "input", "outputs": "output"}
+_AXES = ("depth", "height", "width", "length", "channels")
 _REMARKS = ("description", "$schema")
 _MARGIN = re.compile(r"^[ -]*\t[ \t]*", re.MULTILINE)
 _BOUND = re.compile(r"\s*(<=|>=|[<>≤≥])?(.*)", re.DOTALL)
@@ -89,10 +90,8 @@ class _Reader:
         if name == "name" and value.text:
             spec.name = value.text  # any text, even with a stray bracket
         elif name == "input":
-            labelled = [(key.text, shape) for key, shape in value.pairs or []]
-            for label, shape in labelled or [(None, value)]:
-                step = Step("input", (self.argument(Tree(0, 0, "shape"), shape),), self.span(shape))
-                spec.body.append(Statement(label, (step,)))
+            for label, shape in self.inputs(value):
+                spec.body.append(Statement(label, (Step("input", (shape,), shape.span),)))
         elif name == "vars" and not value.text:
             pairs = self.pairs(value, "vars: {classes: 10}")
             statements.declare_vars(spec, [self.argument(*pair) for pair in pairs])
@@ -105,6 +104,27 @@ class _Reader:
             (spec.claims if name == "expect" else spec.budgets).extend(self.claims(value))
         else:
             statements.declare(spec, name, self.fragment(value))
+
+    def inputs(self, tree: Tree) -> list[tuple[str | None, Argument]]:
+        """One shape, a shape for each label, or one shape whose axes are named."""
+        parts = {(key.text or "").lower(): value for key, value in tree.pairs or []}
+        if len(parts) > 1 and parts.keys() <= set(_AXES):
+            sizes = [self.value_text(parts[axis]) for axis in _AXES if axis in parts]
+            if "channels" not in parts and "depth" in parts:  # the textbook's word for channels
+                sizes.append(sizes.pop(0))
+            elif "channels" not in parts:
+                sizes.append("1")
+            self.spec.framework = self.spec.framework or "keras"
+            if self.spec.framework == "torch":
+                sizes.insert(0, sizes.pop())
+            return [(None, Argument("shape", ", ".join(sizes), self.span(tree)))]
+        labelled = [(key.text, shape) for key, shape in tree.pairs or []]
+        if not parts or parts.keys() == {"shape"}:
+            labelled = [(None, parts.get("shape", tree))]
+        return [
+            (label, self.argument(Tree(tree.start, tree.end, "shape"), shape))
+            for label, shape in labelled
+        ]
 
     def read_under(self, header: Tree, tree: Tree, body: list[Statement], depth: int) -> None:
         self.read_body(tree, body, depth)
