@@ -73,6 +73,7 @@ Layers:
         '{"input": [null, 28, 28, 1], "layers": [{"conv": 32, "kernel": "3x3", "activation": "relu"},'
         '{"type": "max_pooling2d"}, {"flatten": null}, {"Dense": {"units": 10, "act": "softmax"}}]}',
         "input: {width: 28, height: 28, depth: 1}\nlayers: [conv 32 kernel-size=3 relu, pool, flatten, fc 10 softmax]",
+        "```yaml\ninput:\xa028x28x1\nlayers: [conv 32 3 relu, pool, flatten, fc 10 softmax]\n```",
         "- input: 28x28x1\n- conv 32 3 relu; maxpool 2\n- flatten -> dense 10 softmax",
     ],
 )

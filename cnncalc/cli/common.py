@@ -41,37 +41,32 @@ class Chosen(NamedTuple):
         return network
 
 
-def _pairs(ctx: click.Context, option: click.Parameter, texts: Iterable[str]) -> dict[Any, str]:
-    found: dict[str | None, str] = {}
-    for text in texts:
-        name, equals, value = (
-            text.rpartition("=") if option.name == "input" else text.partition("=")
-        )
-        if not value.strip() or (option.name == "vars" and not (equals and name)):
-            raise click.BadParameter(f"write it as {option.metavar}")
-        if (name.strip() or None) in found:
-            raise click.BadParameter(f"{name or 'it'} is given twice")
-        found[name.strip() or None] = value
-    return found
+def pairs_option(flag: str, name: str, help: str) -> Callable[[Command], Command]:
+    """An option that may be repeated, and arrives as a dictionary. An input's name is optional."""
+    is_input = flag.startswith("--input")
+    metavar = "[NAME=]SHAPE" if is_input else "NAME=VALUE"
+
+    def read(ctx: click.Context, option: click.Parameter, texts: Iterable[str]) -> dict[Any, str]:
+        found: dict[str | None, str] = {}
+        for text in texts:
+            key, _, value = map(
+                str.strip, text.rpartition("=") if is_input else text.partition("=")
+            )
+            if not value or not (key or is_input):
+                raise click.BadParameter(f"write it as {metavar}")
+            if (key or None) in found:
+                raise click.BadParameter(f"{key or 'it'} is given twice")
+            found[key or None] = value
+        return found
+
+    return click.option(flag, name, metavar=metavar, multiple=True, callback=read, help=help)
 
 
 def override_options(function: Command) -> Command:
     """--input and --set, which arrive as the dictionaries `input` and `vars`."""
-    function = click.option(
-        "--set",
-        "vars",
-        metavar="NAME=VALUE",
-        multiple=True,
-        callback=_pairs,
-        help="Give one of the spec's vars another value.",
-    )(function)
-    return click.option(
-        "--input",
-        metavar="[NAME=]SHAPE",
-        multiple=True,
-        callback=_pairs,
-        help="Use another input shape, such as 3x224x224.",
-    )(function)
+    set_option = pairs_option("--set", "vars", "Give one of the spec's vars another value.")
+    input_option = pairs_option("--input", "input", "Use another input shape, such as 3x224x224.")
+    return input_option(set_option(function))
 
 
 def source_options(rest: str | None = None) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
