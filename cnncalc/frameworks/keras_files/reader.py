@@ -1,0 +1,226 @@
+"""Adds a config's layers to the Builder. Nested models are opened, and each is a block."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cnncalc import limits
+from cnncalc.diagnostics import Call, Source, SpecError, too_large
+from cnncalc.frameworks.keras_files.classes import Translator
+from cnncalc.frameworks.keras_files.models import Entry, Model, Parser, Use, blaming, placed
+from cnncalc.frameworks.keras_files.operations import Operation, operation_name
+from cnncalc.frameworks.keras_files.values import Reference, decoded
+from cnncalc.frameworks.keras_table import CLASSES
+from cnncalc.frameworks.names import option_for
+from cnncalc.layers import KERAS, BadArgument, Layer, Shape, values
+from cnncalc.layers.rearrange import Permute
+from cnncalc.network import Builder, Dialect, Node, Origin
+from cnncalc.wording import plural, quoted
+
+Tensors = dict[tuple[str, int], list[Node]]  # the outputs of each call, by layer and number
+
+
+class ConfigDialect(Dialect):
+    """A fix is written with Keras's argument names."""
+
+    def settings(self, layer: Layer, settings: Mapping[str, object]) -> str:
+        spelling = next((s for s in CLASSES.values() if s.kind == layer.kind), None)
+        keys = {option_for(k, spelling): k for k in spelling.positional.split()} if spelling else {}
+        return ", ".join(f"{keys.get(name, name)}={value!r}" for name, value in settings.items())
+
+
+class ConfigReader:
+    def __init__(self, data: Any, file: str, source: Source | None = None, note: str = "") -> None:
+        self.file, self.note = file, note
+        data = _unwrapped(data)
+        parser = Parser(file, source)
+        with blaming(None, file):
+            self.top = parser.entry(data)
+            self.model = _model_of(self.top)
+            self.shapes = self._input_shapes(data)
+        configs = [entry.config for entry in parser.entries if entry.type != "Flatten"]
+        first = next((c["data_format"] for c in configs if c.get("data_format")), None)
+        self.framework = KERAS._replace(channels_first=first == "channels_first")
+        self.is_keras_2 = any("batch_input_shape" in config for config in configs) or str(
+            data.get("keras_version")
+        ).startswith("2")
+        self.translator = Translator(self.framework, self.is_keras_2)
+        self.layers: dict[tuple[Entry, bool], list[Layer]] = {}
+
+    def _input_shapes(self, data: dict[str, Any]) -> list[tuple[Entry, Any]]:
+        """Each input, and its shape with the batch axis. A Sequential model may not say."""
+        if self.model.inputs:
+            return [(entry, _stated_shape(entry)) for entry in self.model.inputs]
+        entry = self.top
+        shape = None
+        match data:
+            case {"build_config": {"input_shape": built}} | {
+                "config": {"build_input_shape": built}
+            }:
+                shape = decoded(built)
+        while entry.model and (inner := entry.model.inputs or entry.model.entries):
+            entry = inner[0]
+            shape = _stated_shape(entry) or shape
+        return [(entry, shape)]
+
+    def __call__(self, builder: Builder) -> None:
+        network = builder.network
+        network.name = self.top.name or os.path.splitext(os.path.basename(self.file))[0]
+        network.file, network.framework, network.dialect = (
+            self.file,
+            self.framework,
+            ConfigDialect(),
+        )
+        if self.note:
+            builder.note(self.note)
+        inputs = [self._input(builder, entry, shape) for entry, shape in self.shapes]
+        with blaming(None, self.file):
+            network.outputs = _Run(self, builder).model(self.model, inputs, (), _trains(self.top))
+
+    def _input(self, builder: Builder, entry: Entry, stated: Any) -> Node:
+        label = entry.name if entry.is_input and entry in self.model.entries else None
+        with blaming(entry if entry.is_input else None, self.file):
+            shape: Shape | None = None
+            rank = channels = None
+            if stated is not None:
+                try:
+                    sizes = values.SIZE_OR_NONE.read(stated[1:] if isinstance(stated, list) else 0)
+                except ValueError:
+                    raise BadArgument(f"{quoted(stated)} is not an input's shape") from None
+                shape = None if None in sizes else sizes  # left open, for --input to give
+                rank, channels = len(sizes) - 1, self.framework.split(sizes)[0]
+            return builder.input(shape, Origin(entry.span), label, rank, channels)
+
+
+class _Run:
+    """One pass over the models."""
+
+    def __init__(self, reader: ConfigReader, builder: Builder) -> None:
+        self.reader, self.builder = reader, builder
+        self.holders: dict[tuple[Entry, int], Node] = {}  # the first use of each layer's weights
+        self.steps = 0
+
+    def model(
+        self, model: Model, inputs: list[Node], calls: tuple[Call, ...], trains: bool
+    ) -> list[Node]:
+        if not model.inputs:
+            for entry in model.entries:
+                self.spend()
+                if not entry.is_input:
+                    inputs = self.use(Use(entry, 0, [], {}, []), inputs, {}, calls, trains)
+            return inputs
+        if len(inputs) != len(model.inputs):
+            takes = plural(len(model.inputs), "input")
+            raise BadArgument(f"this model takes {takes}, but gets {len(inputs)}")
+        tensors: Tensors = {(entry.name, 0): [node] for entry, node in zip(model.inputs, inputs)}
+        for use in model.uses:
+            self.spend(len(use.takes))
+            taken = [_tensor(found, tensors) for found in use.takes]
+            tensors[use.entry.name, use.call] = self.use(use, taken, tensors, calls, trains)
+        self.spend(len(model.outputs))
+        return [_tensor(found, tensors) for found in model.outputs]
+
+    def spend(self, steps: int = 1) -> None:
+        """Models that call each other twice over can double the work at every level."""
+        self.steps += steps or 1
+        if self.steps > limits.STEPS:
+            raise too_large("the model makes too many calls", limits.STEPS)
+
+    def use(
+        self, use: Use, inputs: list[Node], tensors: Tensors, calls: tuple[Call, ...], trains: bool
+    ) -> list[Node]:
+        entry = use.entry
+        try:
+            if model := entry.owner.model:
+                # In Keras 3, a layer that was thawed trains even inside a frozen model.
+                trains &= _trains(entry) or not self.reader.is_keras_2
+                call = Call(entry.type, entry.span, entry.name or None)
+                return self.model(model, inputs, (*calls, call), trains)
+            if name := operation_name(entry):
+                return self.operation(name, use, tensors, Origin(entry.span, calls=calls))
+            origin = Origin(entry.span, {}, calls, entry.owner)
+            return [self.layer(entry, inputs, origin, trains and _trains(entry))]
+        except BadArgument as error:
+            failure = SpecError(error.message, None, error.advice)
+            raise placed(failure, entry, self.reader.file) from None
+        except SpecError as error:
+            raise placed(error, entry, self.reader.file) from None
+
+    def layer(self, entry: Entry, inputs: list[Node], origin: Origin, trains: bool) -> Node:
+        known, add = self.reader.layers, self.builder.add
+        if (entry, trains) not in known:
+            known[entry, trains] = self.reader.translator.layers(entry, trains)
+        if not inputs:
+            raise BadArgument("this is not a Keras config: the layer is called on no tensor")
+        if entry.type == "Flatten" and entry.config.get("data_format") == "channels_first":
+            inputs = self.channels_moved_last(inputs, origin)
+        for index, layer in enumerate(known[entry, trains]):
+            label = None if index else entry.name or None
+            holder = self.holders.get((entry.owner, index))
+            node = add(
+                layer, inputs, origin._replace(site=None) if index else origin, label, holder
+            )
+            if node.result.weights:
+                self.holders.setdefault((entry.owner, index), node)
+            inputs = [node]
+        return inputs[0]
+
+    def channels_moved_last(self, inputs: list[Node], origin: Origin) -> list[Node]:
+        """Keras flattens in the same order, wherever the channels stand."""
+        rank = len(inputs[0].shape)
+        move = Permute(axes=(*range(2, rank + 1), 1))
+        return [self.builder.add(move, inputs, origin._replace(site=None))] if rank > 1 else inputs
+
+    def operation(self, name: str, use: Use, tensors: Tensors, origin: Origin) -> list[Node]:
+        def add(layer: Layer, inputs: Sequence[Node]) -> Node:
+            return self.builder.add(layer, inputs, origin, f"{use.entry.name}_{layer.kind}")
+
+        args, kwargs = _resolved([use.args, use.kwargs], tensors)
+        first = len(self.builder.network.nodes)
+        results = Operation(name, use.entry, kwargs, add).apply(args)
+        for node in results:
+            if node.index >= first:
+                node.label = use.entry.name
+        return results
+
+
+def _unwrapped(data: Any) -> Any:
+    """The model in what `to_json`, `get_config` or TensorFlow.js's converter wrote."""
+    match data:
+        case {"modelTopology": {"model_config": model}} | {"modelTopology": model}:
+            return model
+        case {"layers": _} if "class_name" not in data:
+            return {"class_name": "Model", "config": data}
+        case list():
+            return {"class_name": "Sequential", "config": data}
+    return data
+
+
+def _model_of(top: Entry) -> Model:
+    if top.model is None:
+        advice = "a subclass of keras.Model saves no layers; use Sequential or the functional API"
+        raise BadArgument(f"the config of {quoted(top.type)} has no layers in it", None, advice)
+    return top.model
+
+
+def _trains(entry: Entry) -> bool:
+    return entry.config.get("trainable") is not False
+
+
+def _stated_shape(entry: Entry) -> Any:
+    return decoded(entry.config.get("batch_shape") or entry.config.get("batch_input_shape"))
+
+
+def _tensor(found: Reference, tensors: Tensors) -> Node:
+    outputs = tensors.get((found.layer, found.call), [])
+    if not 0 <= found.output < len(outputs):
+        raise BadArgument(f"the model refers to an output that {quoted(found.layer)} does not have")
+    return outputs[found.output]
+
+
+def _resolved(value: Any, tensors: Tensors) -> Any:
+    if isinstance(value, Reference):
+        return _tensor(value, tensors)
+    if isinstance(value, dict):
+        return {key: _resolved(item, tensors) for key, item in value.items()}
+    return [_resolved(item, tensors) for item in value] if isinstance(value, list) else value
