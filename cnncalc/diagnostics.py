@@ -143,6 +143,6 @@ class SpecError(Exception):
         return f"{text} ({found.help})" if found.help else text
 
 
-def too_large(what: str, limit: int, span: Span | None = None) -> SpecError:
+def too_large(what: str, limit: int, span: Span | None = None, advice: str = "") -> SpecError:
     """The refusal of input that is past one of the limits."""
-    return SpecError(f"{what}: the limit is {limit:,}", span, rule="too-large")
+    return SpecError(f"{what}: the limit is {limit:,}", span, advice, "too-large")
