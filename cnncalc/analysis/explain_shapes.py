@@ -44,11 +44,12 @@ def _edges(window: AxisMap) -> list[str]:
 def _remarks(node: Node, window: AxisMap, cell: str, before: str, after: str) -> Iterator[str]:
     word = getattr(node.layer, "pad", None)
     if isinstance(window, Window | Transposed) and word in ("same", "causal"):
-        does = "pads" if isinstance(window, Window) else "crops"
+        does = "adds" if isinstance(window, Window) else "crops"
         split = f"{window.left} {before} and {window.right} {after}"
         odd = "; the odd one goes last" if window.right == window.left + 1 else ""
         total = f"{window.left + window.right} in all, {split}{odd}"
-        yield f"`{word}` {does} {total if window.left or window.right else 'nothing here'}."
+        total = total if window.left or window.right else "nothing here"
+        yield f"{word.capitalize()} padding {does} {total}."
     if isinstance(window, Window) and not _only_edges(node, window):
         yield from _window_remarks(window, cell)
     if isinstance(window, Bins):

@@ -1,49 +1,78 @@
 """The input sizes nearest to a broken network's own that make it work."""
 
-from bisect import bisect_left
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterator
+from contextlib import suppress
 
-from cnncalc.analysis.trials import Trials
-from cnncalc.layers import Shape
-from cnncalc.network import Network
+from cnncalc.analysis.size_search import OutOfWork, SizeSearch, resizable_inputs, resizer
+from cnncalc.network import Fault, Network
 from cnncalc.wording import listing, times
 
-_LARGEST = 1 << 16
-_NEARBY = 128
+_WORK = 25_000  # layers inferred, which takes a few tenths of a second at worst
+_FURTHEST = 1 << 16  # from the present size, where the fault says which way to go
+_NEARBY = 128  # where it does not; also the longest range that is named as one
 
 
 def resizing_fix(network: Network) -> str | None:
     """A sentence that names working input sizes, each of which has been run."""
-    if len(network.inputs) != 1 or len(network.inputs[0].shape) < 2:
+    fault, inputs = network.fault, resizable_inputs(network)
+    if not fault or not inputs or len(network.inputs) > 1 or not _may_be_the_size(network, fault):
         return None
-    source, trials = network.inputs[0], Trials()
-    channels, spatial = network.framework.split(source.shape)
-    present = min(spatial)
+    spatial = network.framework.split(inputs[0].shape)[1]
+    present, shortfall = min(spatial), fault.misfit.shortfall
+    resize = resizer(network, lambda size: [axis + size - present for axis in spatial])
+    search = SizeSearch(network, resize, _WORK)
 
-    def shape(size: int) -> Shape:
-        return network.framework.join(channels, [axis + size - present for axis in spatial])
+    def shape(size: int) -> str:
+        return times(resize(size)[inputs[0].name])
 
-    @cache
-    def shortfall(size: int) -> int | None:
-        """None where the size works; else above 0 if it is too small, below 0 if too large."""
-        changed = trials.run(network, inputs={source.name: shape(size)})
-        return 0 if changed is None else changed.fault and changed.fault.misfit.shortfall
-
-    def first_working(sizes: Iterable[int]) -> list[int]:
-        return next(([size] for size in sizes if shortfall(size) is None), [])
-
-    # Sizes only grow with the input, so the too small and the too large can be bisected away.
-    sizes = range(1, max(_LARGEST, 2 * present))
-    least = 1 + bisect_left(sizes, True, key=lambda size: (shortfall(size) or 0) <= 0)
-    most = bisect_left(sizes, True, key=lambda size: (shortfall(size) or 0) < 0)
-    band = range(least, most + 1)
-    if 1 < len(band) <= _NEARBY and all(shortfall(size) is None for size in band):
-        return f"use an input from {times(shape(least))} to {times(shape(most))}"
-    found = first_working(range(min(present, most + 1) - 1, least - 1, -1)[:_NEARBY])
-    found += first_working(range(max(present + 1, least), most + 1)[:_NEARBY])
+    # Shapes only grow with the input, so where this one is too small, so is every smaller one.
+    reach = _FURTHEST if shortfall else _NEARBY
+    below = range(present - 1, 0, -1)[: 0 if shortfall > 0 else reach]
+    above = range(present + 1, present + 1 + (0 if shortfall < 0 else reach))
+    found = _first(search, below) + _first(search, above)
     if not found:
         return None
-    which = "the smallest that works" if found == [least] else "the nearest that work"
-    which += "s" if found != [least] and len(found) == 1 else ""
-    return f"use an input of {listing([times(shape(size)) for size in found], 'or')}, {which}"
+    if shortfall and len(band := _band(search, found[0], 1 if shortfall > 0 else -1)) > 1:
+        return f"use an input from {shape(min(band))} to {shape(max(band))}"
+    which = "the nearest that work" + "s" * (len(found) == 1)
+    which = "the smallest that works" if shortfall > 0 else which
+    return f"use an input of {listing(map(shape, found), 'or')}, {which}"
+
+
+def _may_be_the_size(network: Network, fault: Fault) -> bool:
+    """No size mends the number of a tensor's axes, or the channels of a feature map."""
+    misfit, shape = fault.misfit, fault.inputs[0].shape if fault.inputs else ()
+    channel_axis = 0 if network.framework.channels_first else len(shape) - 1
+    is_about_channels = len(shape) > 2 and misfit.axis == channel_axis and not misfit.shortfall
+    return misfit.rule != "rank-mismatch" and not is_about_channels
+
+
+def _batches(sizes: range) -> Iterator[range]:
+    """Ever larger parts, as the answer is most often near."""
+    count = 8
+    while sizes:
+        yield sizes[:count]
+        sizes, count = sizes[count:], 2 * count
+
+
+def _first(search: SizeSearch, sizes: range) -> list[int]:
+    """The first of the sizes that works, if one does."""
+    with suppress(OutOfWork):
+        for batch in _batches(sizes):
+            if found := search.working(batch):
+                return [min(found, key=batch.index)]
+    return []
+
+
+def _band(search: SizeSearch, first: int, step: int) -> range:
+    """The sizes from `first` on that all work, if a short stretch is all that there is."""
+    with suppress(OutOfWork):
+        beyond = first + step * _NEARBY
+        if beyond > 0 and search.working([beyond]):
+            return range(0)
+        for batch in _batches(range(first, max(beyond, 0), step)):
+            found = search.working(batch)
+            if end := next((size for size in batch if size not in found), None):
+                return range(first, end, step)
+        return range(first, 0, -1) if beyond <= 0 else range(0)
+    return range(0)

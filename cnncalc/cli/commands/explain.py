@@ -1,0 +1,46 @@
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cnncalc.cli.common import Chosen, format_option, report, source_options, write_json
+from cnncalc.cli.convention import convention_options
+from cnncalc.render.terminal import show, terminal_width, write
+
+if TYPE_CHECKING:
+    from cnncalc.analysis.claims import Convention
+
+
+@click.command("explain")
+@source_options("[LAYER]...")
+@format_option("text", "markdown", "json")
+@convention_options
+def command(chosen: Chosen, rest: tuple[str, ...], format: str, convention: Convention) -> None:
+    """Show the working: each formula, its numbers and the result.
+
+    A LAYER is a name, a position counted from 1, a pattern such as 'conv*', or a block call's
+    label. Without one, every layer is explained. Markdown has its formulas in LaTeX.
+
+    \b
+    Examples:
+      cnncalc explain -e 'input 32x32x3; conv 10 5x5'
+      cnncalc explain lenet5 1 2 --format markdown
+    """
+    from cnncalc.homework.layer_names import choose_layers
+    from cnncalc.render.explain import Explanation
+
+    network = chosen.load()
+    nodes = choose_layers(network, rest)
+    if nodes or not rest:
+        explanation = Explanation(network, nodes or None, convention)
+        if format == "json":
+            found = [diagnostic.to_dict() for diagnostic in network.diagnostics]
+            write_json({**explanation.to_dict(), "diagnostics": found})
+        elif format == "markdown":
+            write(explanation.markdown())
+        else:
+            show([*explanation.lines(terminal_width()), *[[]] * bool(network.fault)])
+    report(network.diagnostics, sys.stderr)
+    sys.exit(1 if network.fault else 0)

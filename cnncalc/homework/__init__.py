@@ -1,0 +1,1 @@
+"""Marking answer sheets, and solving for unknowns."""
