@@ -1,0 +1,17 @@
+"""What the parts of the reader raise. The reader adds the file, and the node if there is one."""
+
+
+class Refusal(Exception):
+    """Something in the file that cannot be read."""
+
+    rule = "unreadable"
+
+    def __init__(self, message: str, advice: str = "") -> None:
+        super().__init__(message)
+        self.message, self.advice = message, advice
+
+
+class Unsupported(Refusal):
+    """Valid ONNX that the engine has no exact counterpart for."""
+
+    rule = "unsupported"
