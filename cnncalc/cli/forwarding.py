@@ -1,0 +1,103 @@
+"""What `forward` and `summary --forward` share: a watched pass, and matching data to a source."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from cnncalc.api import LoadedNetwork
+from cnncalc.cli.common import Chosen
+from cnncalc.diagnostics import SpecError
+from cnncalc.layers.dense import Dense
+from cnncalc.network import Network
+from cnncalc.runtime.data import Data, Numbers
+from cnncalc.runtime.report import Report, inputs_for, observe
+from cnncalc.runtime.runner import LayerRun, Runner
+from cnncalc.wording import did_you_mean, listing, quoted
+
+Watcher = Callable[[LayerRun], None]
+
+LONG_RUN = 2 * 10**10  # multiply-adds, or their equal in other work
+_VALUE_COST = 200  # multiply-adds that take as long as making and measuring one value
+
+
+def forward_pass(
+    network: Network,
+    batch: int | None = None,
+    seed: int = 0,
+    data: Mapping[str | None, Data] | None = None,
+    weights_file: str | None = None,
+    watchers: Sequence[Watcher] = (),
+) -> Report:
+    """Run a network that fits, on random input and weights unless others are given."""
+    try:
+        inputs = inputs_for(network, _by_input(network, data or {}), batch, seed)
+        with _progress(network, len(inputs.arrays[0]), bool(watchers)) as advancing:
+            if weights_file is None:
+                return observe(Runner(network, seed=seed), inputs, [*watchers, *advancing])
+            from cnncalc.runtime.array_files import read_npz
+
+            runner = Runner(network, read_npz(weights_file))
+            return observe(runner, inputs, [*watchers, *advancing])._replace(weights=weights_file)
+    except MemoryError as error:
+        raise SpecError(f"the run is out of memory: {error}", rule="too-large") from None
+
+
+@contextmanager
+def _progress(network: Network, batch: int, is_watched: bool) -> Iterator[list[Watcher]]:
+    """On a terminal, a bar that leaves nothing behind. Watchers make any large network slow."""
+    work = batch * (network.macs + _VALUE_COST * network.activations)
+    if not sys.stderr.isatty() or work * (100 if is_watched else 1) < LONG_RUN:
+        yield []
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Running", total=work)
+
+        def advance(run: LayerRun) -> None:
+            progress.advance(task, batch * run.node.macs + _VALUE_COST * run.output.size)
+
+        yield [advance]
+
+
+def _by_input(network: Network, data: Mapping[str | None, Data]) -> dict[str, Data]:
+    names = [node.name for node in network.inputs]
+    for name in data:
+        if name is None and (len(names) > 1 or len(data) > 1):
+            advice = f"say which one, as in `--data {names[0]}=FILE`"
+            raise SpecError(f"the network's inputs are {listing(names)}", advice=advice)
+        if name is not None and name not in names:
+            advice = did_you_mean(name, names) or f"it has {listing(names)}"
+            raise SpecError(f"the network has no input {quoted(name)}", advice=advice)
+    return {name or names[0]: values for name, values in data.items()}
+
+
+def load_for(chosen: Chosen, data: Mapping[str | None, Data]) -> LoadedNetwork:
+    """The network, with the shape of the data if its source states no input."""
+    try:
+        return chosen.load()
+    except SpecError as error:
+        if error.diagnostic.rule != "no-input" or len(data) != 1:
+            raise
+    ((name, values),) = data.items()
+    networks, errors = [], []
+    for shape in values.shapes():
+        try:
+            network = chosen._replace(input={name: "x".join(map(str, shape))}).load()
+        except SpecError as error:
+            errors.append(error)
+            continue
+        if values.suits(network.inputs[0].shape, network.framework):
+            networks.append(network)
+            if not network.fault and not _rows_are_samples(network, values):
+                return network
+    if networks:
+        return networks[0]
+    raise errors[0] if errors else SpecError("give the input's shape with --input", rule="no-input")
+
+
+def _rows_are_samples(network: Network, data: Data) -> bool:
+    """A matrix that goes straight into a dense layer is a batch of vectors."""
+    is_matrix = isinstance(data, Numbers) and data.values.ndim == len(network.inputs[0].shape) == 2
+    return is_matrix and any(isinstance(node.layer, Dense) for node in network.layers[:1])

@@ -1,0 +1,173 @@
+"""The user's data: reading it, the input shapes that it suggests, and fitting it to an input."""
+
+import math
+import os
+import re
+from typing import Protocol
+
+import numpy as np
+
+from cnncalc.diagnostics import Source, SpecError
+from cnncalc.files import read_source
+from cnncalc.layers import KERAS, TORCH, Framework, Shape
+from cnncalc.layers.preprocessing import Embedding
+from cnncalc.layers.rearrange import View
+from cnncalc.network import Network, Node
+from cnncalc.network.inputs import describe_input
+from cnncalc.runtime.kernels.arrays import Array
+from cnncalc.runtime.numbers import BadArray, without_ones
+from cnncalc.runtime.operations import to_channels_last, to_framework_order
+from cnncalc.runtime.tables import table, typed_planes
+from cnncalc.wording import plural, quoted, times
+
+_TYPED = re.compile(
+    r"[\s\[]*[-+−]?\.?\d[^a-df-zA-DF-Z/\\]*|[\s\[]*[-+−.\d]+[\s,;].*[;\]].*", re.DOTALL
+)
+_TABLES = (".csv", ".tsv", ".txt")
+
+
+class Data(Protocol):
+    name: str
+
+    def shapes(self) -> list[Shape]:
+        """Input shapes for a network that has none, the likeliest first."""
+
+    def suits(self, shape: Shape, framework: Framework) -> bool:
+        """Whether a network has read one of those shapes as it was meant."""
+
+    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+        """The data as a batch for this input, and what was done to it."""
+
+
+def read_data(text: str) -> Data:
+    """A file, or else a typed matrix."""
+    ending = os.path.splitext(text)[1].lower()
+    if not os.path.exists(text) and _TYPED.fullmatch(text):
+        planes = typed_planes(Source("--data", text))
+        if re.match(r"\s*\[\s*\[\s*\[", text):
+            advice = "put | between channels, as in `1 2; 3 4 | 5 6; 7 8`"
+            raise SpecError("a typed matrix has rows and columns only", advice=advice)
+        return Numbers("the typed matrix", planes[0]) if len(planes) == 1 else Planes(planes)
+    if ending == ".npy":
+        from cnncalc.runtime.array_files import read_npy
+
+        return Numbers(text, read_npy(text))
+    if ending in _TABLES:
+        rows, headings = table(read_source(text))
+        return Numbers(text, rows, [f"without {plural(headings, 'heading row')}"] * bool(headings))
+    return Picture(text)
+
+
+class Numbers:
+    """An array whose axes the input's shape must explain."""
+
+    def __init__(self, name: str, values: Array, notes: list[str] | None = None) -> None:
+        if not values.size:
+            raise BadArray("there are no numbers in the data", rule="bad-data", file=name)
+        self.name, self.values, self.notes = name, np.atleast_1d(values), notes or []
+
+    def shapes(self) -> list[Shape]:
+        shape, count = self.values.shape, self.values.size
+        if len(shape) <= 2 and count == max(shape):
+            return [(count,), (count, 1), (1, count), shape]
+        return [shape, shape[1:], (*shape[1:], 1), (1, *shape[1:]), shape[::-1][:2]]
+
+    def suits(self, shape: Shape, framework: Framework) -> bool:
+        is_sequence = len(shape) == 2 and self.values.size == max(self.values.shape)
+        return not is_sequence or framework.split(shape)[0] == 1
+
+    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+        values, other = self.values, TORCH if framework.is_keras else KERAS
+        if (x := _batch_of(values, shape)) is not None:
+            return x, self.notes
+        if (x := _batch_of(values, other.join(*framework.split(shape)))) is not None:
+            moved = to_framework_order(to_channels_last(x, other), framework)
+            return moved, [*self.notes, f"reordered from {other.order} to {framework.order}"]
+        if values.ndim <= 2 and values.shape[-1] == math.prod(shape):
+            return values.reshape(-1, *shape), [*self.notes, f"each row read as {times(shape)}"]
+        raise _misfit(self.name, values.shape, shape, framework)
+
+
+def _batch_of(values: Array, shape: Shape) -> Array | None:
+    """One sample or several, either of which may leave out axes of size 1."""
+    if without_ones(shape) in (without_ones(values.shape), without_ones(values.shape[1:])):
+        return values.reshape(-1, *shape)
+    return None
+
+
+class Planes:
+    """Typed channels, whose axes are known."""
+
+    name = "the typed matrix"
+
+    def __init__(self, planes: Array) -> None:
+        self.values = np.moveaxis(planes, 0, -1)[None]
+        self.channels, self.size = len(planes), planes.shape[1:]
+
+    def shapes(self) -> list[Shape]:
+        sizes = [self.size, self.size[1:]] if self.size[0] == 1 else [self.size]
+        return [order.join(self.channels, size) for size in sizes for order in (KERAS, TORCH)]
+
+    def suits(self, shape: Shape, framework: Framework) -> bool:
+        channels, size = framework.split(shape)
+        return (channels, without_ones(size)) == (self.channels, without_ones(self.size))
+
+    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+        if not self.suits(shape, framework):
+            raise _misfit(self.name, framework.join(self.channels, self.size), shape, framework)
+        return to_framework_order(self.values, framework).reshape(1, *shape), []
+
+
+class Picture:
+    """An image, which is converted to whatever the input is."""
+
+    def __init__(self, path: str) -> None:
+        from cnncalc.runtime.images import Photo  # Pillow is slow to import
+
+        self.name, self.photo = path, Photo(path)
+
+    def shapes(self) -> list[Shape]:
+        channels = (1, 3) if self.photo.is_grey else (3, 1)
+        return [order.join(n, self.photo.size) for n in channels for order in (KERAS, TORCH)]
+
+    def suits(self, shape: Shape, framework: Framework) -> bool:
+        return framework.split(shape)[1] == self.photo.size
+
+    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+        channels, size = framework.split(shape)
+        if shape == (math.prod(self.photo.size),):
+            pixels, notes = self.photo.pixels(1, self.photo.size)
+            return pixels.reshape(1, -1), [*notes, "flattened"]
+        if len(size) != 2 or channels > 4:
+            message = f"an image cannot be an input of {describe_input(shape, framework)}"
+            advice = "an image has a height, a width and up to 4 channels"
+            raise BadArray(message, advice=advice, rule="bad-data", file=self.name)
+        pixels, notes = self.photo.pixels(channels, size)
+        return to_framework_order(pixels[None], framework), notes
+
+
+def _misfit(name: str, found: Shape, shape: Shape, framework: Framework) -> BadArray:
+    wanted = describe_input(shape, framework)
+    message = f"{name} is {times(found)}, but the network's input is {wanted}"
+    advice = f"give data of that shape, or change the input with {quoted('--input')}"
+    return BadArray(message, advice=advice, rule="bad-data")
+
+
+def random_input(network: Network, node: Node, batch: int, seed: int) -> Array:
+    """Standard normal values, or whole numbers for an input that an embedding looks up."""
+    generator, shape = np.random.default_rng([seed, 1 + node.index]), (batch, *node.shape)
+    if entries := _entries(network, node):
+        return generator.integers(entries, size=shape).astype(np.float32)
+    return generator.standard_normal(shape, np.float32)
+
+
+def _entries(network: Network, node: Node) -> int:
+    """The size of the smallest table that looks the node's values up, or 0."""
+    sizes, waiting = [], [node]
+    while waiting:
+        for reader in network.consumers[waiting.pop().index]:
+            if isinstance(reader.layer, Embedding):
+                sizes.append(reader.layer.entries)
+            elif isinstance(reader.layer, View):
+                waiting.append(reader)
+    return min(sizes, default=0)

@@ -1,0 +1,73 @@
+"""A layer's feature maps as one picture, channel beside channel."""
+
+import math
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from cnncalc.diagnostics import SpecError
+from cnncalc.files import replacing
+from cnncalc.geometry.windows import ceil_div
+from cnncalc.runtime.array_files import file_name
+from cnncalc.runtime.kernels.arrays import Array
+from cnncalc.runtime.runner import LayerRun
+
+SHEET = 1600  # pixels across, at most
+SMALLEST_MAP = 64  # pixels that a small map is enlarged to, if there is room
+MOST_MAPS = 4096
+GAP, BACKGROUND = 2, (32, 64, 112)
+
+
+def save_maps(run: LayerRun, folder: str, layers: int) -> None:
+    """Write the first sample's sheet, under a name that sorts in the network's order."""
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise SpecError(f"cannot make the folder: {error.strerror}", file=folder) from None
+    name = f"{run.node.index:0{len(str(layers))}}-{file_name(run.node.name)}.png"
+    with replacing(os.path.join(folder, name)) as file:
+        contact_sheet(run.output[0]).save(file, "PNG", compress_level=1)
+
+
+def contact_sheet(sample: Array) -> Image.Image:
+    maps = _as_images(sample)[..., :MOST_MAPS]
+    height, width, count = maps.shape
+    columns = min(count, math.ceil(math.sqrt(count * height / width)))
+    rows = ceil_div(count, columns)
+    room = min((SHEET / columns - GAP) / width, (SHEET / rows - GAP) / height)
+    zoom = min(room, ceil_div(SMALLEST_MAP, min(height, width)))
+    zoom = math.floor(zoom) or zoom  # whole pixels stay square
+    across, down = max(1, int(width * zoom)), max(1, int(height * zoom))
+    sheet = Image.new(
+        "RGB", (columns * (across + GAP) + GAP, rows * (down + GAP) + GAP), BACKGROUND
+    )
+    method = Image.Resampling.NEAREST if zoom >= 1 else Image.Resampling.BOX
+    for channel, grey in enumerate(_shades(maps)):
+        row, column = divmod(channel, columns)
+        place = GAP + column * (across + GAP), GAP + row * (down + GAP)
+        sheet.paste(Image.fromarray(grey).resize((across, down), method), place)
+    return sheet
+
+
+def _as_images(sample: Array) -> Array:
+    """(height, width, maps). A volume gives its middle slice; a sequence or vector, one map."""
+    while sample.ndim > 3:
+        sample = sample[len(sample) // 2]
+    if sample.size == sample.shape[-1]:
+        width = math.ceil(math.sqrt(sample.size))
+        square = np.full(width * ceil_div(sample.size, width), np.nan, np.float32)
+        square[: sample.size] = sample.ravel()
+        return square.reshape(-1, width, 1)
+    return sample.T[..., None] if sample.ndim == 2 else sample
+
+
+def _shades(maps: Array) -> NDArray[np.uint8]:
+    """(maps, height, width), each map from black at its least value to white at its greatest."""
+    with np.errstate(all="ignore"):
+        low, high = np.fmin.reduce(maps, (0, 1)), np.fmax.reduce(maps, (0, 1))
+        shades = maps - low
+        shades *= 255 / (high - low)
+        greys = np.nan_to_num(shades.round(out=shades), copy=False).astype(np.uint8)
+    return np.ascontiguousarray(np.moveaxis(greys, -1, 0))
