@@ -64,15 +64,20 @@ def _row(row: Figures, batch: int) -> list[str]:
 
 
 def heading(report: Report) -> Facts:
-    network, framework = report.network, report.network.framework
+    network = report.network
     facts = [("Model", f'"{network.name}"')]
-    for node, origin in zip(network.inputs, report.data):
-        name = "" if len(network.inputs) == 1 else f" {node.name}"
-        shape = describe_input(node.shape, framework)
-        facts.append((f"Input{name}", f"{shape}, {plural(report.batch, 'sample')}"))
-        facts.append((f"Data{name}", origin))
-    facts += [("Weights", report.weights)] * bool(report.weights)
-    return facts + [("Note", note) for note in network.notes]
+    for node in network.inputs:
+        shape = describe_input(node.shape, network.framework)
+        name = "Input" if len(network.inputs) == 1 else f"Input {node.name}"
+        facts.append((name, f"{shape}, {plural(report.batch, 'sample')}"))
+    return facts + origins(report) + [("Note", note) for note in network.notes]
+
+
+def origins(report: Report) -> Facts:
+    """Where the data and the weights came from."""
+    inputs = report.network.inputs
+    names = ["Data"] if len(inputs) == 1 else [f"Data {node.name}" for node in inputs]
+    return [*zip(names, report.data), *[("Weights", report.weights)] * bool(report.weights)]
 
 
 def totals(report: Report) -> Facts:
