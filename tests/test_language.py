@@ -290,6 +290,12 @@ def test_an_unclear_input_is_never_guessed(spec, words):
     assert found.rule == "ambiguous-input" and words in found.help
 
 
+def test_an_input_that_is_permuted_first_has_the_other_order():
+    spec = "framework torch; input 20x30x3; scale 2; permute (3, 1, 2); conv 4 3x5"
+    assert column(spec, "receptive_field")[-1] == [3, 5]
+    assert "height × width × channels" in str(cnncalc.loads(spec))
+
+
 def test_another_input_keeps_the_framework():
     found = cnncalc.loads("input 3x32x32; conv 4 3", input="20x20x3").to_dict()
     assert (found["framework"], found["layers"][0]["shape"]) == ("torch", [4, 18, 18])

@@ -26,6 +26,11 @@ class Framework(NamedTuple):
     def order(self) -> str:
         return "channels first" if self.channels_first else "channels last"
 
+    @property
+    def flipped(self) -> Framework:
+        """The same defaults, with the channels at the other end."""
+        return Framework(self.name, not self.channels_first)
+
     def split(self, shape: Shape) -> tuple[int, Shape]:
         """A shape's channels, and its spatial sizes."""
         return (shape[0], shape[1:]) if self.channels_first else (shape[-1], shape[:-1])

@@ -35,9 +35,7 @@ def complete(shape: Shape, framework: Framework, rank: int | None, span: Span | 
 
 def reordered(shape: Shape, framework: Framework, channels: int | None) -> Shape:
     """The shape in the framework's order, if the known channel count is only at the other end."""
-    other_channels, spatial = framework._replace(channels_first=not framework.channels_first).split(
-        shape
-    )
+    other_channels, spatial = framework.flipped.split(shape)
     if other_channels == channels != framework.split(shape)[0]:
         return framework.join(other_channels, spatial)
     return shape

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from itertools import islice
 from math import prod
 from typing import Any, NamedTuple
 
 from cnncalc import limits
 from cnncalc.geometry import AxisField, Field, FieldTooIntricate
 from cnncalc.layers import KERAS, Framework, Layer, Misfit, Weight
+from cnncalc.layers.rearrange import Permute
 from cnncalc.layers.values import spell
 from cnncalc.network.changes import Changes
 from cnncalc.network.claims import Claim
@@ -95,6 +97,31 @@ class Network:
                 found[source.index].append(node)
         return found
 
+    def order_of(self, source: Node) -> Framework:
+        """An input's own axis order: the other one, if it is permuted on its way to a window."""
+        turn = self._next_change(source)
+        if turn and isinstance(turn.layer, Permute):
+            moved = self.framework.join(
+                *self.framework.flipped.split(tuple(range(len(turn.shape))))
+            )
+            window = self._next_change(turn)
+            if tuple(turn.layer.order(turn.result.x)) == moved and window and window.result.windows:
+                return self.framework.flipped
+        return self.framework
+
+    def _next_change(self, node: Node) -> Node | None:
+        """The first layer after `node` that does more than work on each value in its place."""
+        for later in islice(self.nodes, node.index + 1, None):
+            if node in later.inputs:
+                if (
+                    later.shape != node.shape
+                    or later.result.windows
+                    or isinstance(later.layer, Permute)
+                ):
+                    return later
+                node = later
+        return None
+
     @cached_property
     def branches(self) -> bool:
         """Whether this is anything but one plain chain."""
@@ -118,7 +145,7 @@ class Network:
     def _field(self, node: Node, sources: list[Field], budget: int) -> Field | None:
         if node.layer.kind == "input":
             spatial = len(node.shape) - 1
-            first = 1 if self.framework.channels_first else 0
+            first = 1 if self.order_of(node).channels_first else 0
             axes = [
                 AxisField.of_input(node.index, size) if 0 <= axis - first < spatial else None
                 for axis, size in enumerate(node.shape)
