@@ -21,6 +21,11 @@ class Row(NamedTuple):
     field: Field | None
 
 
+def final_field(network: Network) -> Field | None:
+    """The network's own receptive field: that of the last layer whose units have a position."""
+    return network.fields[network.last_placed.index] if network.last_placed else None
+
+
 def rows_of(network: Network, depth: int | None = None) -> list[Row]:
     """Inputs and layers. At depth 1 each outermost block is one row; at 2, those inside it."""
     fields = network.fields

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cnncalc.analysis.memory import memory_of
-from cnncalc.analysis.rows import Row, rows_of
+from cnncalc.analysis.rows import Row, final_field, rows_of
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.geometry import Field
 from cnncalc.network import Network
@@ -28,24 +28,26 @@ _CSV_COLUMNS = (
 def summary_dict(
     network: Network, diagnostics: Sequence[Diagnostic], view: View = USUAL
 ) -> dict[str, Any]:
-    last = network.last_placed
-    field = network.fields[last.index] if last else None
     return {
         "name": network.name,
         "framework": network.framework.name,
         "inputs": [{"name": node.name, "shape": list(node.shape)} for node in network.inputs],
         "outputs": [] if network.fault else [node.name for node in network.outputs],
         "layers": [row_dict(row, network) for row in _layer_rows(network, view.depth)],
-        "totals": {
-            **network.counts._asdict(),
-            "macs": network.macs,
-            "flops": 2 * network.macs,
-            "activations": network.activations,
-            "receptive_field": _field_dict(field)["receptive_field"],
-        },
+        "totals": totals_dict(network),
         "memory": None if network.fault else memory_of(network, view.batch, view.dtype)._asdict(),
         "notes": list(network.notes),
         "diagnostics": [found.to_dict() for found in diagnostics],
+    }
+
+
+def totals_dict(network: Network) -> dict[str, Any]:
+    return {
+        **network.counts._asdict(),
+        "macs": network.macs,
+        "flops": 2 * network.macs,
+        "activations": network.activations,
+        "receptive_field": _field_dict(final_field(network))["receptive_field"],
     }
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+from cnncalc.analysis.rows import final_field
 from cnncalc.layers import Shape
 from cnncalc.network import Network
 from cnncalc.render.table import Column, Table, csv_text
@@ -27,8 +28,7 @@ class Entry(NamedTuple):
 
 
 def entry_of(network: Network) -> Entry:
-    last, counts = network.last_placed, network.counts
-    field = last and network.fields[last.index]
+    field, counts = final_field(network), network.counts
     return Entry(
         network.name,
         network.framework.name,

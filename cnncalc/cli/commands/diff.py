@@ -1,0 +1,74 @@
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from cnncalc.cli.common import Chosen, format_option, override_options, pairs_option, write_json
+from cnncalc.files import text_source
+from cnncalc.render.terminal import show, terminal_width, write
+
+
+# -e arrives among the words, because only there does it keep its place as A or B.
+@click.command("diff", context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, type=click.Path(readable=False), metavar="A B")
+@override_options
+@pairs_option("--input-b", "input_b", "Use another input shape for B alone.")
+@pairs_option("--set-b", "vars_b", "Give a var another value in B alone.")
+@format_option("table", "json", "markdown")
+@click.option(
+    "--depth",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Compare blocks, not layers: 1 takes the outermost, 2 those inside them.",
+)
+@click.option("--all", "every", is_flag=True, help="List every layer, also the unchanged ones.")
+def command(
+    words: tuple[str, ...],
+    input: dict[Any, str],
+    vars: dict[str, str],
+    input_b: dict[Any, str],
+    vars_b: dict[str, str],
+    format: str,
+    depth: int | None,
+    every: bool,
+) -> None:
+    """Show what changed from network A to network B, layer by layer.
+
+    Each is a SOURCE: a file, a bundled name, - or -e 'SPEC'. --input and --set apply to both.
+
+    \b
+    Examples:
+      cnncalc diff old.cnn new.cnn --format markdown
+      cnncalc diff resnet18 resnet34 --depth 1
+      cnncalc diff mobilenet_v2 mobilenet_v2 --set-b width=0.5
+    """
+    from cnncalc.analysis.diff import compare
+    from cnncalc.render.diff import Report
+
+    a, b = _two_sources(words)
+    old = Chosen(a, input or None, vars).load_working()
+    new = Chosen(b, input | input_b or None, vars | vars_b).load_working()
+    report = Report(old, new, compare(old, new, depth), every)
+    if format == "json":
+        write_json(report.to_dict())
+    elif format == "markdown":
+        write(report.markdown())
+    else:
+        show(report.lines(terminal_width()))
+
+
+def _two_sources(words: Iterable[str]) -> list[object]:
+    sources: list[object] = []
+    rest = iter(words)
+    for word in rest:
+        if word in ("-e", "--expr"):
+            sources.append(text_source("<text>", next(rest, "")))
+        elif word.startswith("-") and word != "-":
+            raise click.NoSuchOption(word)
+        else:
+            sources.append(word)
+    if len(sources) != 2:
+        raise click.UsageError("give two sources: files, bundled names, - or -e 'SPEC'")
+    if sources == ["-", "-"]:
+        raise click.UsageError("only one of the two can come from standard input")
+    return sources
