@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cnncalc.api import LoadedNetwork, load, loads
     from cnncalc.diagnostics import SpecError
+    from cnncalc.runtime.runner import Runner
 
 __version__ = "0.1.0"
-__all__ = ["LoadedNetwork", "SpecError", "load", "loads"]
+__all__ = ["LoadedNetwork", "Runner", "SpecError", "load", "loads"]
 
 # Each name is imported on first use, so that a summary never waits for NumPy.
-_HOMES = {"LoadedNetwork": "api", "load": "api", "loads": "api", "SpecError": "diagnostics"}
+_HOMES = {
+    "LoadedNetwork": "api",
+    "load": "api",
+    "loads": "api",
+    "SpecError": "diagnostics",
+    "Runner": "runtime.runner",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,6 +1,7 @@
 """Which reader a SOURCE needs."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 
 from cnncalc.bundled import bundled_paths
@@ -15,16 +16,61 @@ Reader = Callable[[Builder], None]
 Vars = Mapping[str, object] | None
 
 
+_NAMED_OBJECT = re.compile(r"(.+\.py|[^\W\d][\w.]+):([^\W\d][\w.]*)")
+_KERAS_CONFIG = re.compile(r'"class_name"\s*:')
+
+
 def reader_for(source: object, vars: Vars = None) -> Reader:
-    """The reader of a path, `-`, a bundled name, or a Source that holds a spec's text."""
-    if isinstance(source, Source):
+    """The reader of a path, `-`, a bundled name, a named object, a torch module or a Source."""
+    if isinstance(source, str | os.PathLike):
+        source = _opened(os.fspath(source))
+    if isinstance(source, Source) and not _is_model_text(source):
         return SpecReader(parse_spec(source), vars)
-    if not isinstance(source, str | os.PathLike):
-        raise SpecError(f"cannot read a network from {quoted(type(source).__name__)}")
-    path = os.fspath(source)
+    if vars:
+        raise SpecError("only a spec has vars, so --set does not apply to a model")
+    return _model_reader(source)
+
+
+def _opened(path: str) -> Source | str:
+    """The text that a path or name stands for; a binary model or a named object stays a string."""
     if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
-        return reader_for(read_source(path), vars)
-    return reader_for(bundled_source(path), vars)
+        return path if path.lower().endswith((".onnx", ".keras")) else read_source(path)
+    return path if _NAMED_OBJECT.fullmatch(path) else bundled_source(path)
+
+
+def _is_model_text(source: Source) -> bool:
+    name = source.name.lower()
+    is_json = name.endswith(".json") or source.text.startswith("{")
+    return name.endswith(".py") or (is_json and bool(_KERAS_CONFIG.search(source.text, 0, 2000)))
+
+
+def _model_reader(source: object) -> Reader:
+    """Each reader is imported only here, as some of them need a framework."""
+    name = (
+        source.name if isinstance(source, Source) else source if isinstance(source, str) else ""
+    ).lower()
+    if isinstance(source, Source) and name.endswith(".py"):
+        from cnncalc.frameworks.python_source import source_reader
+
+        return source_reader(source)
+    if isinstance(source, Source):
+        from cnncalc.frameworks.keras_files import config_reader
+
+        return config_reader(source)
+    if isinstance(source, str) and name.endswith(".keras"):
+        from cnncalc.frameworks.keras_files import archive_reader
+
+        return archive_reader(source)
+    if isinstance(source, str) and name.endswith(".onnx"):
+        from cnncalc.frameworks.onnx_files import onnx_reader
+
+        return onnx_reader(source)
+    from cnncalc.frameworks.torch_modules import module_reader, named_reader
+
+    if isinstance(source, str):
+        # This runs the user's code, which they asked for by naming an object in it.
+        return named_reader(*source.rsplit(":", 1))
+    return module_reader(source)
 
 
 def bundled_source(name: str) -> Source:
