@@ -58,14 +58,20 @@ class Verdict(NamedTuple):
 def measure(
     network: Network, subject: Subject, quantity: str, convention: Convention = USUAL
 ) -> Value | None:
-    """The true value. Memory is that of the output, and in total that of all the activations."""
-    node, nodes = subject if subject.node else (None, network.nodes)
+    """The true value of any quantity."""
+    node = subject.node
     if quantity == "shape":
         return (node or network.outputs[0]).shape
     if quantity == "rf":
         placed = node or network.last_placed
         field = placed and network.fields[placed.index]
         return field.size if field else None
+    return count_of(network, subject, quantity, convention)
+
+
+def count_of(network: Network, subject: Subject, quantity: str, convention: Convention) -> int:
+    """A quantity that is one number. Memory is the output's, and in total all the activations'."""
+    node, nodes = subject if subject.node else (None, network.nodes)
     if quantity == "memory":
         return DTYPES[convention.dtype] * sum(map(values_of, [node] if node else nodes))
     if quantity in ("macs", "flops"):

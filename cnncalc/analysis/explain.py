@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from cnncalc.analysis.claims import USUAL, Convention, Subject, measure
+from cnncalc.analysis.claims import USUAL, Convention, Subject, count_of
 from cnncalc.analysis.explain_counts import cost_working, memory_working, weights_working
 from cnncalc.analysis.explain_fields import field_working
 from cnncalc.analysis.explain_shapes import shape_working
@@ -27,10 +27,8 @@ def working_of(network: Network, node: Node, convention: Convention = USUAL) -> 
 
 def totals_working(network: Network, convention: Convention = USUAL) -> Iterator[Working]:
     """The sums over a whole network."""
-    parts = [measure(network, Subject(n, (n,)), "params", convention) for n in network.nodes]
-    counts = [part for part in parts if isinstance(part, int)]
-    total = measure(network, Subject(), "params", convention)
-    assert isinstance(total, int)
+    counts = [count_of(network, Subject(n, (n,)), "params", convention) for n in network.nodes]
+    total = count_of(network, Subject(), "params", convention)
     unused = total - sum(counts)
     remarks = (f"{unused:,} of them are never used.",) if unused else ()
     yield Working("params", "params", "", added([*counts, unused]), total, remarks)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
-from cnncalc.analysis.claims import Convention, Subject, measure
+from cnncalc.analysis.claims import Convention, Subject, count_of
 from cnncalc.analysis.explain_steps import Working
 from cnncalc.analysis.memory import DTYPES, values_of
 from cnncalc.layers import Inputs, Weight, conv, dense
@@ -14,8 +14,7 @@ from cnncalc.wording import plural, short_bytes, times
 def weights_working(network: Network, node: Node, convention: Convention) -> Iterator[Working]:
     if not node.inputs and not node.result.weights:
         return
-    count = measure(network, Subject(node, (node,)), "params", convention)
-    assert isinstance(count, int)
+    count = count_of(network, Subject(node, (node,)), "params", convention)
     if node.shares or not node.result.weights:
         remarks = (f"It uses the weights of {node.shares.name}.",) if node.shares else ()
         worked = "0 of its own" if node.shares else "0, as it has nothing to learn"

@@ -1,4 +1,4 @@
-"""The classes of torch.nn, with their argument orders."""
+"""The classes of torch.nn and the plain functions of PyTorch, with their argument orders."""
 
 from cnncalc.frameworks.spelling import Settings, Spelling, ranked
 from cnncalc.layers import BadArgument
@@ -25,6 +25,11 @@ def _layer_norm(settings: Settings) -> Settings:
     return settings
 
 
+def _in_inference(settings: Settings) -> Settings:
+    """Drop the arguments that matter only to training, or to PyTorch's warnings."""
+    return {k: value for k, value in settings.items() if k not in ("training", "_stacklevel")}
+
+
 def _pad(name: str, mode: str, positional: str = "padding") -> dict[str, Spelling]:
     return ranked(name, Spelling("pad", positional, {"mode": mode}, "", _pairs_from_last_axis))
 
@@ -34,7 +39,8 @@ def _pool(name: str, kind: str, positional: str) -> dict[str, Spelling]:
     return ranked(name, Spelling(kind, positional, unsupported=extra))
 
 
-_CONV = "in_channels out_channels kernel_size stride padding"
+_LAZY_CONV = "out_channels kernel_size stride padding"
+_CONV = f"in_channels {_LAZY_CONV}"
 _NORM = "num_features eps momentum affine track_running_stats"
 _POOL = "kernel_size stride padding"
 _EPS = {"eps": 1e-5}
@@ -48,7 +54,11 @@ CLASSES: dict[str, Spelling] = {
             "convtranspose", f"{_CONV} output_padding groups bias dilation padding_mode", {"pad": 0}
         ),
     ),
-    **ranked("LazyConv{}d", Spelling("conv", "out_channels kernel_size stride padding dilation")),
+    **ranked("LazyConv{}d", Spelling("conv", f"{_LAZY_CONV} dilation groups bias padding_mode")),
+    **ranked(
+        "LazyConvTranspose{}d",
+        Spelling("convtranspose", f"{_LAZY_CONV} output_padding groups bias dilation", {"pad": 0}),
+    ),
     "Linear": Spelling("dense", "in_features out_features bias"),
     "LazyLinear": Spelling("dense", "out_features bias"),
     **_pool("MaxPool{}d", "maxpool", f"{_POOL} dilation return_indices ceil_mode"),
@@ -80,6 +90,7 @@ CLASSES: dict[str, Spelling] = {
     "Hardsigmoid": Spelling("hardsigmoid", "inplace"),
     "Hardtanh": Spelling("clip", "min_val max_val inplace", {"min": -1, "max": 1}),
     "Softmax": Spelling("softmax", "dim"),
+    "Softmax2d": Spelling("softmax", rank=2),
     "LogSoftmax": Spelling("logsoftmax", "dim"),
     "Dropout": Spelling("dropout", "p inplace"),
     **ranked("Dropout{}d", Spelling("dropout", "p inplace")),
@@ -103,4 +114,40 @@ CLASSES: dict[str, Spelling] = {
     "PixelShuffle": Spelling("pixelshuffle", "upscale_factor"),
     "PixelUnshuffle": Spelling("pixelunshuffle", "downscale_factor"),
     "ChannelShuffle": Spelling("shuffle", "groups"),
+}
+
+_DROPOUT = Spelling("dropout", "p training inplace", {}, "training", _in_inference)
+_SOFTMAX = Spelling("softmax", "dim _stacklevel dtype", {}, "_stacklevel", _in_inference)
+_ACTIVATIONS = "ReLU ReLU6 ELU SELU GELU SiLU Mish Softplus Sigmoid Tanh Hardswish Hardsigmoid"
+
+# The functions and tensor methods that are one layer without weights. The tensor comes first, and
+# is not listed. Those that need more than a row are in torch_ops.
+FUNCTIONS: dict[str, Spelling] = {
+    **{name.lower(): CLASSES[name] for name in _ACTIVATIONS.split()},
+    "leaky_relu": CLASSES["LeakyReLU"],
+    "hardtanh": CLASSES["Hardtanh"],
+    "softmax": _SOFTMAX,
+    "log_softmax": _SOFTMAX._replace(kind="logsoftmax"),
+    **dict.fromkeys(["dropout", "dropout1d", "dropout2d", "dropout3d", "alpha_dropout"], _DROPOUT),
+    **_pool("max_pool{}d", "maxpool", f"{_POOL} dilation ceil_mode return_indices"),
+    **{f"avg_pool{n}d": CLASSES[f"AvgPool{n}d"] for n in "123"},
+    **{f"adaptive_max_pool{n}d": CLASSES[f"AdaptiveMaxPool{n}d"] for n in "123"},
+    **{f"adaptive_avg_pool{n}d": CLASSES[f"AdaptiveAvgPool{n}d"] for n in "123"},
+    "interpolate": CLASSES["Upsample"],
+    "upsample": CLASSES["Upsample"],
+    "local_response_norm": CLASSES["LocalResponseNorm"],
+    "pixel_shuffle": CLASSES["PixelShuffle"],
+    "pixel_unshuffle": CLASSES["PixelUnshuffle"],
+    "channel_shuffle": CLASSES["ChannelShuffle"],
+    "flatten": Spelling("flatten", "start_dim end_dim", {"start": 0}),
+    **dict.fromkeys(["clamp", "clip"], Spelling("clip", "min max")),
+    "clamp_min": Spelling("clip", "min"),
+    "clamp_max": Spelling("clip", "max"),
+    **{name: Spelling("function", "", {"of": name}) for name in ("abs", "exp", "log", "erf")},
+    "square": Spelling("power", "", {"exponent": 2}),
+    "sqrt": Spelling("power", "", {"exponent": 0.5}),
+    "rsqrt": Spelling("power", "", {"exponent": -0.5}),
+    "reciprocal": Spelling("power", "", {"exponent": -1}),
+    "pow": Spelling("power", "exponent"),
+    "neg": Spelling("scale", "", {"factor": -1}),
 }

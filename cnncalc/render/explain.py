@@ -53,6 +53,10 @@ def facts_of(network: Network, convention: Convention) -> list[tuple[str, str]]:
     ]
 
 
+def fact_lines(facts: Iterable[tuple[str, str]], width: int) -> list[Line]:
+    return [line for name, text in facts for line in paragraph(f"{name}: ", text, width)]
+
+
 def working_lines(steps: Iterable[Working], width: int, indent: int = _INDENT) -> list[Line]:
     """Each step under its topic. Where one line is too short, the numbers go under the formula."""
     lines: list[Line] = []
@@ -98,9 +102,7 @@ class Explanation:
         return facts_of(self.network, self.convention) + [("Letters", letters)] * bool(letters)
 
     def lines(self, width: int) -> list[Line]:
-        lines = [
-            line for name, text in self.facts() for line in paragraph(f"{name}: ", text, width)
-        ]
+        lines = fact_lines(self.facts(), width)
         for name, about, steps in self.sections:
             lines += [[], *paragraph(name, about and f" = {about}", width, indent=4)]
             lines += working_lines(steps, width)

@@ -65,12 +65,17 @@ class Constant(NamedTuple):
         return data
 
 
+def single(value: float) -> float:
+    """The nearest 32-bit float."""
+    return float(struct.unpack("f", struct.pack("f", value))[0])
+
+
 def as_written(value: Any) -> Any:
     """The short decimal that a 32-bit float stands for: 0.2, not 0.20000000298."""
     if not isinstance(value, float) or not abs(value) < 1e38:
         return value
     decimals = (float(f"{value:.{digits}g}") for digits in range(1, 10))
-    return next((d for d in decimals if struct.pack("f", d) == struct.pack("f", value)), value)
+    return next((d for d in decimals if single(d) == value), value)
 
 
 class Store:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from cnncalc.diagnostics import SpecError
-from cnncalc.frameworks.onnx_files.errors import Unsupported
+from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
 from cnncalc.frameworks.onnx_files.graph import Graph
 from cnncalc.frameworks.onnx_files.step import Flow, Reading
+from cnncalc.layers import BadArgument
 from cnncalc.network import Node
 from cnncalc.wording import quoted, times
 
@@ -50,6 +51,8 @@ def _add_input(reading: Reading, name: str, sizes: Declared | None) -> Node:
         return reading.builder.input(
             None, label=name, rank=rank, channels=sizes[0] if sizes else None
         )
+    except BadArgument:
+        raise Refusal(f"the input {quoted(name)} has too many axes or values") from None
     except SpecError as error:
         if error.diagnostic.rule != "no-input":
             raise

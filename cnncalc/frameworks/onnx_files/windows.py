@@ -1,10 +1,10 @@
 """Rules for the operators that work across neighbouring positions."""
 
 from collections.abc import Callable, Sequence
-from math import ceil, floor
+from math import ceil, floor, inf, nextafter
 from typing import Any
 
-from cnncalc.frameworks.onnx_files.constants import as_written
+from cnncalc.frameworks.onnx_files.constants import single
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
 from cnncalc.frameworks.onnx_files.step import Flow, Step, rule
 from cnncalc.geometry import Transposed, Window
@@ -164,7 +164,7 @@ def resize(step: Step) -> Flow:
     if len(sizes or scales or ()) != len(axes):
         raise Refusal(f"it needs {len(axes)} `scales` or `sizes`")
     kept: Sequence[Any] = shape if sizes else (1,) * len(shape)
-    given = dict(zip(axes, sizes or map(_scale, scales)))
+    given = dict(zip(axes, sizes or map(_scale, scales, [shape[axis] for axis in axes])))
     target = [given.get(axis, same) for axis, same in enumerate(kept)]
     if target == list(kept):
         return step.x
@@ -177,10 +177,13 @@ def resize(step: Step) -> Flow:
     return _restored(step, step.apply("upsample", x, **settings), len(step.x.shape))
 
 
-def _scale(stored: float) -> float:
-    """The factor that was meant: in 32 bits, 5/3 is a little less, and 3 × 5/3 would give 4."""
-    ratios = (round(stored * parts) / parts for parts in range(1, 65))
-    return next((r for r in ratios if as_written(r) == as_written(stored)), as_written(stored))
+def _scale(stored: float, size: int) -> float:
+    """The factor that was meant, such as 5/3, if it gives the size that 32-bit arithmetic does."""
+    ratios = (round(stored * parts) / parts for parts in range(1, 101))
+    meant = next((ratio for ratio in ratios if single(ratio) == stored), stored)
+    output = floor(single(size * stored))
+    nearby = (meant, nextafter(meant, inf), stored)
+    return next((f for f in nearby if floor(size * f) == output), nextafter(output / size, inf))
 
 
 def _interpolation(step: Step, is_old: bool, axes: list[tuple[int, int, float]]) -> dict[str, Any]:

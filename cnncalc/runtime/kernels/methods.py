@@ -38,7 +38,7 @@ def by_group(filters: Array, groups: int) -> Array:
     split = filters.reshape(-1, channels, groups, count).transpose(2, 0, 1, 3)
     joined, cells = joined_groups(channels, groups), split.shape[1]
     if joined == 1:
-        return split
+        return split if groups == 1 else np.ascontiguousarray(split)
     wide = np.zeros((groups // joined, cells, joined, channels, joined, count), np.float32)
     for member in range(joined):
         wide[:, :, member, :, member] = split[member::joined]

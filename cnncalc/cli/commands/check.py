@@ -1,0 +1,132 @@
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from cnncalc.cli.common import Chosen, format_option, report, source_options, write_json
+from cnncalc.cli.convention import convention_options
+from cnncalc.diagnostics import SpecError
+from cnncalc.render.terminal import show, terminal_width, write
+from cnncalc.wording import did_you_mean, listing, quoted
+
+if TYPE_CHECKING:
+    from cnncalc.analysis.claims import Convention
+    from cnncalc.homework.marking import Marker
+    from cnncalc.render.marks import Report
+
+
+@click.command("check")
+@source_options("[SHEET]...")
+@format_option("table", "json", "csv")
+@click.option("--hints", is_flag=True, help="Name each slip, but give no right answer away.")
+@click.option("--each", is_flag=True, help="With many sheets, show every answer of each.")
+@click.option(
+    "--follow-through",
+    is_flag=True,
+    help="Give the mark for an error that is only carried forward.",
+)
+@click.option("--template", is_flag=True, help="Print a blank sheet.")
+@click.option("--key", is_flag=True, help="Print a sheet with the right answers.")
+@click.option(
+    "--columns",
+    metavar="LIST",
+    help="The quantities of --template and --key: usually shape,params; all gives every one.",
+)
+@convention_options
+def command(
+    chosen: Chosen,
+    rest: tuple[str, ...],
+    format: str,
+    hints: bool,
+    each: bool,
+    follow_through: bool,
+    template: bool,
+    key: bool,
+    columns: str | None,
+    convention: Convention,
+) -> None:
+    """Mark the spec's `expect` claims or answer sheets, and name the likely slips.
+
+    A SHEET is CSV, YAML, a pasted Keras summary, or a folder of them. The exit code is 1 if an
+    answer is wrong, and 2 if a sheet cannot be read. --format csv is a gradebook.
+
+    \b
+    Examples:
+      cnncalc check -e 'input 32x32x3; conv 10 5x5 expect params=750'
+      cnncalc check quiz.cnn --template > blank.csv
+      cnncalc check quiz.cnn sheets/ --format csv > grades.csv
+    """
+    from cnncalc.homework.marking import Marker
+    from cnncalc.render.marks import Report
+
+    if (template or key) and (rest or template == key or hints or format == "json"):
+        raise click.UsageError("--template or --key stands alone, and prints CSV: add `> FILE`")
+    if columns and not (template or key):
+        raise click.UsageError("--columns goes with --template or --key")
+    marker = Marker(chosen.load_working(), convention, follow_through)
+    if template or key:
+        _print_sheet(marker, _quantities(columns or "shape,params"), filled=key)
+        return
+    if not rest and not marker.network.claims:
+        advice = "give a SHEET, or state answers in the spec, as in `conv 10 5 expect params=760`"
+        raise SpecError("there is nothing to check", advice=advice)
+    sheets = list(map(marker.mark_file, _files(rest))) if rest else [marker.mark_claims()]
+    _print_report(Report(marker, sheets, hints), format, each or len(sheets) == 1)
+    errors = [marks.error for marks in sheets if marks.error]
+    report(errors, sys.stderr)
+    sys.exit(2 if errors else 1 if any(marks.wrong for marks in sheets) else 0)
+
+
+def _files(paths: Iterable[str]) -> Iterator[str]:
+    for path in paths:
+        if not os.path.isdir(path):
+            yield path
+            continue
+        found = []
+        for folder, inner, names in os.walk(path):
+            inner[:] = [name for name in inner if not name.startswith((".", "__MACOSX"))]
+            found += [os.path.join(folder, n) for n in names if not n.startswith((".", "~$"))]
+        if not found:
+            raise SpecError("there is no sheet in this folder", file=path)
+        yield from sorted(found)
+
+
+def _quantities(text: str) -> list[str]:
+    from cnncalc.network.claims import QUANTITIES, QUANTITY_WORDS
+
+    chosen: list[str] = []
+    for word in text.lower().replace(",", " ").split() or [text]:
+        if word != "all" and word not in QUANTITY_WORDS:
+            advice = did_you_mean(word, QUANTITY_WORDS) or f"they are {listing(QUANTITIES)}"
+            raise SpecError(f"{quoted(word)} is not a quantity", advice=advice)
+        chosen += QUANTITIES if word == "all" else [QUANTITY_WORDS[word]]
+    return list(dict.fromkeys(chosen))
+
+
+def _print_sheet(marker: Marker, quantities: list[str], filled: bool) -> None:
+    from cnncalc.render.marks import sheet_text
+
+    write(sheet_text(marker, quantities, filled))
+    if filled:
+        _print_convention(marker)
+
+
+def _print_report(marked: Report, format: str, each: bool) -> None:
+    if format == "json":
+        write_json(marked.to_dict())
+    elif format == "csv":
+        write(marked.gradebook())
+        _print_convention(marked.marker)
+    elif not each or not all(marks.error for marks in marked.sheets):
+        show(marked.lines(terminal_width(), each))
+
+
+def _print_convention(marker: Marker) -> None:
+    """Beside CSV it goes to standard error, so that the file holds only the table."""
+    from cnncalc.render.explain import fact_lines, facts_of
+
+    show(fact_lines(facts_of(marker.network, marker.convention)[2:], terminal_width()), sys.stderr)

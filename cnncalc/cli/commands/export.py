@@ -1,0 +1,35 @@
+import click
+
+from cnncalc.cli.common import Chosen, source_options
+from cnncalc.files import replacing
+from cnncalc.render.terminal import write
+
+
+@click.command("export")
+@source_options()
+@click.option(
+    "--to",
+    type=click.Choice(["yaml", "torch", "keras"], case_sensitive=False),
+    required=True,
+    help="A spec, or a model file for one of the frameworks.",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write to a file, not to standard output.")
+def command(chosen: Chosen, to: str, output: str | None) -> None:
+    """Write the network as a spec, or as PyTorch or Keras code.
+
+    The code computes the same values, in its framework's own axis order. It holds no weights.
+
+    \b
+    Examples:
+      cnncalc export resnet50 --to torch -o resnet50.py
+      cnncalc export -e 'input 32x32x3; conv 10 5x5' --to keras
+      cnncalc export model.keras --to yaml
+    """
+    from cnncalc.frameworks.export import export
+
+    text = export(chosen.load_working(), to)
+    if output is None or output == "-":
+        write(text)
+    else:
+        with replacing(output) as file:
+            file.write(text.encode())

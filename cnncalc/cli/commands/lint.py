@@ -1,0 +1,93 @@
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cnncalc.cli.common import format_option, override_options, write_json
+from cnncalc.diagnostics import Source, Span
+from cnncalc.files import text_source
+from cnncalc.render.terminal import show, terminal_width, write
+
+if TYPE_CHECKING:
+    from cnncalc.network import Claim
+
+
+@click.command("lint")
+@click.argument("paths", nargs=-1, type=click.Path(readable=False), metavar="[PATH]...")
+@click.option("-e", "--expr", "text", metavar="SPEC", help="A spec to check, in place of a file.")
+@format_option("text", "json", "github", "sarif")
+@click.option(
+    "--select",
+    metavar="RULES",
+    multiple=True,
+    help="The rules to run beside the errors: names, warnings, advice or all.",
+)
+@click.option("--ignore", metavar="RULES", multiple=True, help="Rules to leave out.")
+@click.option("--strict/--no-strict", default=None, help="Whether warnings fail the check too.")
+@click.option("--max-params", metavar="N", help="The most parameters, such as 25M.")
+@click.option("--max-macs", metavar="N", help="The most MACs, such as 4G.")
+@click.option("--max-memory", metavar="SIZE", help="The most peak memory, such as 512MB.")
+@click.option("--min-rf", metavar="N", help="The least receptive field, in input pixels.")
+@override_options
+@click.option("--config", metavar="FILE", help="Use this file's [tool.cnncalc] for every path.")
+@click.option(
+    "--skip-unrelated",
+    is_flag=True,
+    help="Pass over named files that are excluded or hold no network, as a hook needs.",
+)
+def command(
+    paths: tuple[str, ...],
+    text: str | None,
+    format: str,
+    select: tuple[str, ...],
+    ignore: tuple[str, ...],
+    strict: bool | None,
+    input: dict[str | None, str],
+    vars: dict[str, str],
+    config: str | None,
+    skip_unrelated: bool,
+    **bounds: str | None,
+) -> None:
+    """Check specs and models for mistakes.
+
+    A PATH is a folder, or any SOURCE. Without one, the `paths` of [tool.cnncalc] in pyproject.toml
+    are checked, or else this folder. Searching a folder never runs code. `cnncalc rules` lists
+    the rules; the comment `# cnncalc: ignore[RULE]` switches one off for a line.
+
+    \b
+    Examples:
+      cnncalc lint models/ --strict
+      cnncalc lint model.py --input 3x32x32 --select all
+      cnncalc lint --max-params 25M --format github
+    """
+    from cnncalc.lint.run import lint
+    from cnncalc.lint.settings import Settings, split_words
+    from cnncalc.render import lint_formats
+
+    selected = split_words(select) if select else None
+    given = Settings(selected, split_words(ignore), _budgets(bounds), input, vars)
+    sources: list[str | Source] = [*paths]
+    if text is not None:
+        sources.append(text_source("<text>", text))
+    report = lint(sources, given, strict, config, skip_unrelated)
+    if format == "text":
+        show(lint_formats.text_lines(report.findings, report.files, terminal_width()))
+    elif format == "github":
+        write(lint_formats.github_text(report.findings))
+    elif format == "sarif":
+        write_json(lint_formats.sarif_dict(report.findings))
+    else:
+        write_json({"diagnostics": [f.to_dict() for f in report.findings], "files": report.files})
+    sys.exit(report.status)
+
+
+def _budgets(bounds: dict[str, str | None]) -> "dict[str, Claim]":
+    budgets = {}
+    for name, text in bounds.items():
+        if text is not None:
+            from cnncalc.lint.budgets import budget
+
+            bound, quantity = name.split("_")
+            span = Span(Source(f"--{bound}-{quantity}", text), 0, len(text))
+            budgets[quantity] = budget(quantity, text, span)
+    return budgets

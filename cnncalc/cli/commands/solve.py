@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from cnncalc.cli.common import Chosen, format_option, source_options, write_json
+from cnncalc.cli.convention import convention_options
+from cnncalc.diagnostics import SpecError
+from cnncalc.render.terminal import show, terminal_width
+
+if TYPE_CHECKING:
+    from cnncalc.analysis.claims import Convention
+
+
+@click.command("solve")
+@source_options()
+@format_option("table", "json")
+@click.option(
+    "--up-to",
+    type=click.IntRange(1, 10**9),
+    metavar="N",
+    help="The largest value to try; by default it depends on what each ? stands for.",
+)
+@click.option("--all", "every", is_flag=True, help="List every solution of a long list.")
+@convention_options
+def command(
+    chosen: Chosen, format: str, up_to: int | None, every: bool, convention: Convention
+) -> None:
+    """Find the values of each ? for which the `expect` claims hold.
+
+    The values are whole numbers. The exit code is 1 if there is no solution in the range searched.
+
+    \b
+    Examples:
+      cnncalc solve -e 'input 63x63x16; conv 32 5 pad=? expect shape=63x63x32'
+      cnncalc solve -e 'input 32x32x3; conv ? 3 expect params<=1440'
+    """
+    from cnncalc.homework.solving import solve
+    from cnncalc.render.solutions import solved_dict, solved_lines
+    from cnncalc.sources import changes_for, reader_for
+    from cnncalc.spec.reader import SpecReader
+
+    reader = reader_for(chosen.source, chosen.vars)
+    if not isinstance(reader, SpecReader):
+        advice = "`cnncalc export --to yaml` writes a model as a spec"
+        raise SpecError("only a spec can have a `?` to solve for", advice=advice)
+    solved = solve(reader, changes_for(chosen.input), convention, up_to)
+    if format == "json":
+        write_json(solved_dict(solved))
+    else:
+        show(solved_lines(solved, terminal_width(), every))
+    sys.exit(0 if solved.solutions else 1)

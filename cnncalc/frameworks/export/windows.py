@@ -1,0 +1,53 @@
+"""What both frameworks' rewrites need to know about a layer's windows."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from cnncalc import limits
+from cnncalc.frameworks.export.convert import Site
+from cnncalc.geometry import Window
+from cnncalc.layers import Layer, conv
+from cnncalc.layers.resize import Crop, Pad
+from cnncalc.network import Node
+
+T = TypeVar("T")
+Pairs = list[tuple[int, int]]
+LOWEST = -limits.NUMBER
+
+
+def windows_of(site: Site, kind: type[T]) -> list[T]:
+    return [window for window in site.old.result.windows if isinstance(window, kind)]
+
+
+def alike(first: Sequence[Window], second: Sequence[Window]) -> bool:
+    """Whether two sets of windows lie on the same cells, whatever padding is left unread."""
+    return all((a.left, a.output) == (b.left, b.output) for a, b in zip(first, second))
+
+
+def margins(windows: Sequence[Window]) -> Pairs:
+    """The padding, with the overhang that `ceil` allows."""
+    return [(w.left, max(w.right, w.reads(w.output - 1)[-1] + 1 - w.size)) for w in windows]
+
+
+def cropped(site: Site, x: Node, pairs: Pairs, role: str = "crop") -> Node:
+    return site.add(Crop(size=pairs), x, role=role) if any(map(any, pairs)) else x
+
+
+def as_grouped(layer: conv.Depthwise, channels: int) -> Layer:
+    """A depthwise convolution, or the first half of a separable one, as a plain convolution."""
+    is_half = isinstance(layer, conv.Separable)
+    dropped = ("multiplier", "activation") if is_half else ("multiplier",)
+    settings = {name: value for name, value in layer.settings.items() if name not in dropped}
+    settings |= {"filters": channels * layer.multiplier, "groups": channels}
+    return conv.Conv(layer.rank, **settings | {"bias": layer.bias and not is_half})
+
+
+def pointwise(layer: conv.Separable) -> Layer:
+    kept = {name: getattr(layer, name) for name in ("filters", "bias", "trainable")}
+    kept["activation"] = layer.settings.get("activation")
+    return conv.Conv(layer.rank, kernel=1, pad="valid", **kept)
+
+
+def lowest_padding(pairs: Pairs) -> Layer:
+    """Padding that never wins in a max pool. It is written as −∞, which no setting can hold."""
+    return Pad(size=pairs, value=LOWEST)

@@ -1,0 +1,70 @@
+"""What both readers of Python need from a file's text: its syntax tree, and places in it."""
+
+import ast
+import warnings
+from collections.abc import Iterable
+from functools import cached_property
+
+from cnncalc.diagnostics import Source, Span, SpecError
+
+
+_NOT_MODELS = ("self", "F", "nn", "torch", "functional", "layers", "keras", "tf", "args")
+
+
+class Code:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(self.source.text)
+        except SyntaxError as error:
+            start = self.source.offset(error.lineno or 1, max(error.offset or 1, 1))
+            start = min(start, len(self.source.text))
+            span = Span(self.source, start, start + 1)
+            raise SpecError(f"this is not valid Python: {error.msg}", span, rule="syntax") from None
+        except (RecursionError, MemoryError, ValueError):
+            message = "Python's parser refuses this file as too deeply nested"
+            raise SpecError(message, rule="too-large", file=self.source.name) from None
+
+    def offset(self, line: int, byte: int) -> int:
+        """Python counts columns in bytes of UTF-8."""
+        text = self.source.lines[min(line, len(self.source.lines)) - 1]
+        column = byte if text.isascii() else len(text.encode()[:byte].decode(errors="ignore"))
+        return self.source.offset(line, min(column, len(text)) + 1)
+
+    def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> Span:
+        end = self.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return Span(self.source, self.offset(node.lineno, node.col_offset), end)
+
+    @cached_property
+    def _attributes_of_others(self) -> set[str]:
+        """What is read from objects other than `self` and the frameworks, as in `net.head`."""
+        nodes = (node for node in ast.walk(self.tree) if isinstance(node, ast.Attribute))
+        return {node.attr for node in nodes if getattr(node.value, "id", "") not in _NOT_MODELS}
+
+    def forgotten(self, classes: Iterable[str], attribute: str) -> Span | None:
+        """Where `__init__` sets `self.attribute`, if no other code names it.
+
+        A layer that is named elsewhere is no oversight, even if that line runs only in training.
+        """
+        wanted, defined = set(classes), None
+        bodies = [n.body for n in self._classes if n.name in wanted]
+        for method in (method for body in bodies for method in body):
+            for node in ast.walk(method):
+                if isinstance(node, ast.Attribute) and node.attr == attribute and _is_own(node):
+                    if getattr(method, "name", "") != "__init__":
+                        return None
+                    defined = node if isinstance(node.ctx, ast.Store) else defined
+        is_named = attribute in self._attributes_of_others
+        return self.span(defined) if defined and not is_named else None
+
+    @cached_property
+    def _classes(self) -> list[ast.ClassDef]:
+        return [node for node in ast.walk(self.tree) if isinstance(node, ast.ClassDef)]
+
+
+def _is_own(node: ast.Attribute) -> bool:
+    return isinstance(node.value, ast.Name) and node.value.id == "self"

@@ -1,0 +1,148 @@
+"""The hook through which PyTorch reports every function and tensor method that a model calls.
+
+The model's data are empty tensors that stand in for ours. Since they are real tensors with real
+sizes, code that tests, unpacks or loops over a shape works, where torch.fx's proxies do not.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.frameworks.torch_ops import Place, Stored, Tensor, Translator, apply, flattened
+from cnncalc.network.builder import Halt
+
+# Questions that the stand-in can answer by itself.
+_HARMLESS = {
+    *("repr", "str", "format", "hash", "dtype", "layout", "requires_grad", "grad", "grad_fn"),
+    *("is_cuda", "is_floating_point", "is_complex", "is_contiguous", "is_nested", "is_sparse"),
+    *("is_quantized", "is_leaf", "retain_grad", "register_hook"),
+}
+_OPERATORS = {"truediv": "div", "idiv": "div_", "itruediv": "div_", "ipow": "pow_"}
+_OPERATORS |= {f"i{name}": f"{name}_" for name in ("add", "sub", "mul")}
+_REFLECTED = {f"r{name}": name for name in ("add", "sub", "mul", "div", "matmul")}
+_REFLECTED["rtruediv"] = "div"
+_NEED_VALUES = ("bool", "int", "item", "index", "tolist", "numpy", "array")
+_PRODUCTS = ("linear", "matmul", "mm", "bmm", "einsum", "conv1d", "conv2d", "conv3d")
+
+
+def _name(function: Any) -> str:
+    name = function.__name__
+    if name == "__get__":
+        name = getattr(function.__self__, "__name__", "property")
+    if name == "__float__":
+        return "item"
+    name = name[2:-2] if name.startswith("__") else name.lstrip("_")
+    return str(_OPERATORS.get(name, name))
+
+
+class Functions(TorchFunctionMode):
+    def __init__(self, t: Translator, where: Callable[[], Span | None]) -> None:
+        super().__init__()
+        self.t, self.where = t, where
+        # By id. Each entry keeps its tensor alive, so that no id is used twice.
+        self.known: dict[int, tuple[torch.Tensor, Tensor | Stored]] = {}
+        self.undo: list[Callable[[], object]] = []
+        self.stopped: Exception | None = None  # kept, as the model's own `except` may swallow it
+
+    def ours(self, value: Any) -> Any:
+        """A value with each of PyTorch's tensors in it replaced."""
+        if isinstance(value, torch.Tensor):
+            if id(value) not in self.known:
+                self.known[id(value)] = value, self._constant(value)
+            return self.known[id(value)][1]
+        if isinstance(value, list | tuple):
+            return tuple([self.ours(item) for item in value])
+        if hasattr(value, "__array__") and hasattr(value, "tolist"):  # NumPy's numbers
+            return value.tolist()
+        return value
+
+    def _constant(self, value: torch.Tensor) -> Stored:
+        if value.is_meta and not value.numel():
+            message = "this tensor comes from code that cannot be traced, such as TorchScript"
+            raise self.t.refusal(message)
+        stored = Stored(value.shape, value)
+        stored.is_parameter = isinstance(value, torch.nn.Parameter)
+        return stored
+
+    def theirs(self, value: Any) -> Any:
+        if isinstance(value, Tensor):
+            stand_in = torch.empty(0, device="meta")
+            self.known[id(stand_in)] = stand_in, value
+            return stand_in
+        if isinstance(value, Stored):
+            return torch.full(value.shape, value.data[0])
+        if isinstance(value, tuple):
+            items = [self.theirs(item) for item in value]
+            return value._make(items) if hasattr(value, "_make") else tuple(items)
+        return value
+
+    def traced(self, values: object) -> bool:
+        """Whether any of these depends on the input."""
+        entries = (self.known.get(id(value)) for value in flattened(values))
+        return any(entry and isinstance(entry[1], Tensor) for entry in entries)
+
+    def guarded(self, translate: Callable[[], Any]) -> Any:
+        if self.stopped:
+            raise self.stopped
+        try:
+            return self.theirs(translate())
+        except (Halt, SpecError) as error:
+            self.stopped = error
+            raise
+
+    def __torch_function__(
+        self,
+        func: Any,
+        types: Iterable[type],
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
+        name, options = _name(func), dict(kwargs or {})
+        if not self.traced((args, options)):
+            return self._really(func, name, args, options)
+        if name in _HARMLESS:
+            return func(*args, **options)
+        if name == "device":
+            return torch.device("cpu")
+        if name in ("to", "type_as") and not self.traced(args[0]):
+            return args[0]
+        result = self.guarded(lambda: self._translate(name, args, options))
+        return torch.Size(result) if name in ("size", "shape") and type(result) is tuple else result
+
+    def _translate(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+        span = self.where()
+        self.t.place = place = Place(span, {}, span)
+        if name in _NEED_VALUES:
+            raise self.t.refusal("what happens here depends on the input's values, not its shape")
+        values = self.ours(args)
+        if name in _REFLECTED:
+            name, values = _REFLECTED[name], values[::-1]
+        return apply(self.t, name, values, {k: self.ours(v) for k, v in kwargs.items()}, place)
+
+    def _really(self, func: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        """Work on weights and constants is just done. Its result remembers their parameters."""
+        target = kwargs.get("out", args[0] if args else None)
+        if isinstance(target, torch.Tensor):
+            self._protect(target, name, "out" in kwargs or bool(kwargs.get("inplace")))
+        result = func(*args, **kwargs)
+        made = [tensor for tensor in flattened(result) if isinstance(tensor, torch.Tensor)]
+        entries = [self.known.get(id(value)) for value in flattened((args, kwargs))] if made else []
+        parents = [e[1] for e in entries if e and isinstance(e[1], Stored) and e[1].sources]
+        for tensor in made if parents else ():
+            if not any(parent.data is tensor and parent.name for parent in parents):
+                self.known[id(tensor)] = tensor, Stored(tensor.shape, tensor, parents)
+        if made and name in _PRODUCTS:
+            self.t.builder.note("Products that do not depend on the input are not in the MACs.")
+        return result
+
+    def _protect(self, tensor: torch.Tensor, name: str, is_written: bool) -> None:
+        """Keep what is about to be overwritten, since it may be the module's."""
+        if name == "set":
+            data = tensor.data
+            self.undo.append(lambda: setattr(tensor, "data", data))
+        elif is_written or name == "setitem" or name.endswith("_"):
+            copy = tensor.detach().clone()
+            self.undo.append(lambda: tensor.data.copy_(copy))

@@ -1,0 +1,112 @@
+"""Importing the object that the user named, and making a module of it."""
+
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from types import ModuleType
+from typing import Any
+
+from cnncalc.diagnostics import SpecError
+from cnncalc.files import read_source
+from cnncalc.frameworks.python_code import Code
+from cnncalc.frameworks.torch_modules.places import Places
+from cnncalc.wording import did_you_mean, listing, quoted
+
+
+def load_named(where: str, name: str) -> object:
+    """A module that the file holds, or the one that its class or function returns."""
+    if importlib.util.find_spec("torch") is None:
+        advice = 'install it with `pip install ".[torch]"` in a clone of cnncalc'
+        if where.endswith(".py"):
+            advice += f", or give just `{where}` to have it read without being run"
+        raise SpecError("running a model needs PyTorch, which is not installed", advice=advice)
+    with _as_if_imported(where):
+        try:
+            found = _attribute(_imported(where), name, where)
+            return _made(found, name, where)
+        except SpecError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise Places().failure(f"running {quoted(where, 200)}", error, where) from None
+
+
+@contextmanager
+def _as_if_imported(where: str) -> Iterator[None]:
+    """The code finds its neighbours, sees none of our arguments, and prints to standard error."""
+    folder = os.path.dirname(os.path.abspath(where)) if where.endswith(".py") else os.getcwd()
+    arguments, sys.argv = sys.argv, [where]
+    added = [folder, os.getcwd()]
+    sys.path[:0] = added
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.argv = arguments
+        for path in added:
+            if path in sys.path:
+                sys.path.remove(path)
+
+
+def _imported(where: str) -> ModuleType:
+    if not where.endswith(".py"):
+        try:
+            return importlib.import_module(where)
+        except ModuleNotFoundError as error:
+            if not f"{where}.".startswith(f"{error.name}."):
+                raise
+            raise SpecError(f"there is no Python module {quoted(error.name)}") from None
+    tree, path = Code(read_source(where)).tree, os.path.abspath(where)
+    folder, stem = os.path.split(path[:-3])
+    module = ModuleType(f"_cnncalc_{stem}")
+    module.__file__ = path
+    packages: list[str] = []
+    while os.path.exists(os.path.join(folder, "__init__.py")) and os.path.basename(folder):
+        folder, package = os.path.split(folder)
+        packages.insert(0, package)
+    if packages:  # so that `from .blocks import …` works
+        module.__package__ = ".".join(packages)
+        sys.path += [folder] * (folder not in sys.path)
+    sys.modules[module.__name__] = module
+    exec(compile(tree, path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _attribute(found: Any, name: str, where: str) -> Any:
+    for part in name.split("."):
+        if not hasattr(found, part):
+            advice = did_you_mean(part, dir(found))
+            raise SpecError(f"there is no {quoted(part)} here", advice=advice, file=where)
+        found = getattr(found, part)
+    return found
+
+
+def _made(found: Any, name: str, where: str) -> object:
+    import torch
+
+    if callable(found) and not isinstance(found, torch.nn.Module) and not _is_keras(found):
+        if needed := required_names(found):
+            message = f"{quoted(name)} needs {listing(map(quoted, needed))}"
+            advice = f"add a line such as `model = {name}(…)`, and name that: `{where}:model`"
+            raise SpecError(message, advice=advice, file=where)
+        found = found()
+    if _is_keras(found):
+        advice = 'save it with `model.save("model.keras")`, and give that file'
+        raise SpecError(f"{quoted(name)} is a Keras model; only PyTorch's are run", advice=advice)
+    if not isinstance(found, torch.nn.Module):
+        message = f"{quoted(name)} gives a value of type `{type(found).__name__}`, not a module"
+        raise SpecError(message, file=where)
+    return found
+
+
+def _is_keras(found: object) -> bool:
+    return any(cls.__module__.startswith("keras.") for cls in type(found).__mro__)
+
+
+def required_names(function: Any) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return [parameter.name for parameter in named if parameter.default is parameter.empty]

@@ -1,0 +1,85 @@
+"""Which of the user's lines is running, or raised an error."""
+
+import linecache
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import islice
+from types import CodeType, FrameType
+
+from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.frameworks.python_code import Code
+
+Step = tuple[CodeType, int]  # a function, and the instruction that it has reached
+_PLUMBING, _LIBRARY, _OWN = range(3)
+
+
+@cache
+def _standing(path: str) -> int:
+    """PyTorch and cnncalc are never to blame; an installed package only if the user has no line."""
+    homes = [getattr(sys.modules.get(name), "__path__", [None])[0] for name in ("torch", "cnncalc")]
+    if path.startswith(("<frozen", *[home + os.sep for home in homes if home])):
+        return _PLUMBING
+    if "site-packages" in path or "dist-packages" in path:
+        return _LIBRARY
+    return _PLUMBING if path.startswith(os.path.dirname(os.__file__)) else _OWN
+
+
+class Places:
+    """Spans for running code. The texts are those that Python keeps for its own tracebacks."""
+
+    def __init__(self) -> None:
+        self._codes: dict[str, Code | None] = {}
+        self._spans: dict[Step, Span | None] = {}
+
+    def code(self, path: str) -> Code | None:
+        if path not in self._codes:
+            linecache.checkcache(path)
+            text = "".join(linecache.getlines(path))
+            name = path.removeprefix(os.getcwd() + os.sep)
+            self._codes[path] = Code(Source(name, text)) if text else None
+        return self._codes[path]
+
+    def own_code(self, path: str) -> Code | None:
+        return self.code(path) if _standing(path) == _OWN else None
+
+    def running(self, outermost: FrameType | None) -> Span | None:
+        return self._best(_steps(sys._getframe(1), outermost))
+
+    def _best(self, steps: Iterable[Step]) -> Span | None:
+        """The place of the first step in the user's own code, or else of the first in a library."""
+        second = None
+        for step in steps:
+            standing = _standing(step[0].co_filename)
+            if standing == _OWN:
+                return self._span(step)
+            second = second or (step if standing == _LIBRARY else None)
+        return second and self._span(second)
+
+    def _span(self, step: Step) -> Span | None:
+        if step not in self._spans:
+            function, instruction = step
+            line, last, start, end = next(islice(function.co_positions(), instruction // 2, None))
+            code, span = self.code(function.co_filename), None
+            if code and line:
+                ends = code.offset(line, start or 0), code.offset(last or line, end or 0)
+                span = Span(code.source, *ends)
+            self._spans[step] = span
+        return self._spans[step]
+
+    def failure(self, doing: str, error: BaseException, file: str | None) -> SpecError:
+        """An error of the user's own code, at the line that raised it."""
+        steps, entry = [], error.__traceback__
+        while entry:
+            steps.append((entry.tb_frame.f_code, entry.tb_lasti))
+            entry = entry.tb_next
+        said = str(error).strip().partition("\n")[0][:300]
+        message = f"{doing} raised {type(error).__name__}{': ' if said else ''}{said}"
+        return SpecError(message, self._best(reversed(steps)), file=file)
+
+
+def _steps(frame: FrameType | None, outermost: FrameType | None) -> Iterator[Step]:
+    while frame and frame is not outermost:
+        yield frame.f_code, frame.f_lasti
+        frame = frame.f_back

@@ -1,0 +1,22 @@
+"""PyTorch's operations as Builder calls. The source reader and the tracer both go through here."""
+
+from cnncalc.frameworks.torch_ops.operations import apply, apply_layer, layer_for
+from cnncalc.frameworks.torch_ops.translator import Place, Translator, is_trained, unsupported
+from cnncalc.frameworks.torch_ops.unused import record_unused
+from cnncalc.frameworks.torch_ops.values import STATISTICS, Batch, Stored, Tensor, flattened
+
+__all__ = [
+    "STATISTICS",
+    "Batch",
+    "Place",
+    "Stored",
+    "Tensor",
+    "Translator",
+    "apply",
+    "apply_layer",
+    "flattened",
+    "is_trained",
+    "layer_for",
+    "record_unused",
+    "unsupported",
+]

@@ -1,0 +1,103 @@
+"""From the name of a function or tensor method, to the layers that it adds."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.frameworks.calls import BadCall, make_layer
+from cnncalc.frameworks.names import Meaning
+from cnncalc.frameworks.spelling import Spelling
+from cnncalc.frameworks.torch_ops import arithmetic, shapes, weighted
+from cnncalc.frameworks.torch_ops.translator import Place, Translator
+from cnncalc.frameworks.torch_ops.values import Tensor
+from cnncalc.frameworks.torch_table import FUNCTIONS
+from cnncalc.layers import BadArgument, Layer, Misfit, rearrange
+from cnncalc.wording import did_you_mean, quoted
+
+_HANDLERS: dict[str, Callable[..., Any]] = {
+    **shapes.OPERATIONS,
+    **arithmetic.OPERATIONS,
+    **weighted.OPERATIONS,
+}
+_NUMPY_KEYS = {"axis": "dim", "keepdims": "keepdim"}  # PyTorch takes these too
+
+
+def layer_for(
+    spelling: Spelling, args: Sequence[object], kwargs: Mapping[str, object], place: Place, skip: int = 0
+) -> tuple[Layer, dict[str, Span]]:
+    """The layer that a row of a table makes of these arguments, and where each option stands.
+
+    `skip` is the number of written arguments that come before `args`.
+    """
+    # By keyword, since a spec's bare words (`relu`, `same`) mean nothing in Python.
+    names = spelling.positional.split()
+    given = [*zip([*names, *[None] * len(args)], args), *kwargs.items()]
+    keys: list[int | str] = [*range(skip, skip + len(args)), *kwargs]
+    spans = [place.arguments.get(key) for key in keys]
+    try:
+        if len(args) > len(names):
+            raise BadCall(f"this call takes {len(names)} settings, not {len(args)}", len(names))
+        layer, options = make_layer(Meaning(spelling, "torch"), given)
+    except BadCall as error:
+        span = None if error.position is None else spans[error.position]
+        raise SpecError(error.message, span or place.span, error.advice, "bad-argument") from None
+    return layer, {option: span for option, span in zip(options, spans) if span}
+
+
+def apply(t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[str, Any], place: Place) -> Any:
+    """Translate one call. For a method, the tensor is the first of `args`."""
+    plain = name.removesuffix("_")
+    t.place, t.operation = place, plain
+    if plain not in FUNCTIONS and plain not in _HANDLERS:
+        advice = did_you_mean(name, [*FUNCTIONS, *_HANDLERS])
+        raise t.refusal(f"cnncalc does not know the operation {quoted(name)}", advice)
+    kwargs = {_NUMPY_KEYS.get(key, key): value for key, value in kwargs.items()}
+    if not args and "input" in kwargs:
+        args = [kwargs.pop("input")]
+    if "out" in kwargs and kwargs.pop("out") is not None:
+        raise t.refusal("`out=` is not supported")
+    try:
+        if plain in _HANDLERS:
+            result = _HANDLERS[plain](t, *args, **kwargs)
+        else:
+            result = _single_layer(t, FUNCTIONS[plain], args, kwargs)
+    except BadArgument as error:
+        raise SpecError(error.message, place.span, error.advice, "bad-argument") from None
+    except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError):
+        raise t.refusal(f"cnncalc cannot follow {quoted(name)} with these arguments") from None
+    in_place = name != plain or _asks_in_place(FUNCTIONS.get(plain), args[1:], kwargs)
+    return _overwrite(t, args[0], result) if in_place else result
+
+
+def apply_layer(t: Translator, layer: Layer, x: Tensor, in_place: bool, **how: Any) -> Tensor:
+    """One layer from a table, on one tensor. `how` is as for `Translator.add`."""
+    result = t.add(layer, [x], **how)
+    if in_place:
+        return x.overwrite(result)
+    # In evaluation, dropout hands back the very tensor that it was given.
+    is_view = isinstance(layer, rearrange.View) or layer.kind == "dropout"
+    return result.viewing(x) if is_view else result
+
+
+def _single_layer(t: Translator, spelling: Spelling, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Tensor:
+    if not isinstance(args[0], Tensor):
+        raise TypeError
+    layer, spans = layer_for(spelling, args[1:], kwargs, t.place, 1)
+    return apply_layer(t, layer, args[0], False, spans=spans)
+
+
+def _asks_in_place(spelling: Spelling | None, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+    given = dict(zip(spelling.positional.split(), args)) if spelling else {}
+    return bool({**given, **kwargs}.get("inplace"))
+
+
+def _overwrite(t: Translator, target: object, result: object) -> Tensor:
+    if not isinstance(target, Tensor) or not isinstance(result, Tensor):
+        raise t.refusal("this changes, in place, a tensor that does not come from the input")
+    before, after = t.node(target), t.node(result)
+    if after.shape != before.shape and after.layer.arity.start > 1:
+        message = "an in-place operation cannot stretch the tensor that it changes"
+        misfit = Misfit("shape-mismatch", message, mark="write `x = x + y`")
+        t.network.nodes.pop()
+        t.builder.fail(misfit, after.layer, after.inputs, after.origin, after.label)
+    return target if result is target else target.overwrite(result)

@@ -1,0 +1,100 @@
+"""The functions that are handed their weights, such as F.conv2d. Their shapes give the settings."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from cnncalc.frameworks.torch_ops.translator import Translator, is_trained
+from cnncalc.frameworks.torch_ops.values import Stored, Tensor
+from cnncalc.layers import Layer, activation, conv, dense, norm
+
+Array = Stored | None
+
+
+def _add(t: Translator, layer: Layer, x: Tensor, **arrays: Array) -> Tensor:
+    weights = {name: array for name, array in arrays.items() if array is not None}
+    if not all(isinstance(array, Stored) for array in weights.values()):
+        raise t.refusal(f"the weights of this `{t.operation}` depend on the input")
+    if not is_trained(weights.values()):
+        layer = layer.replace({"trainable": False})
+    names = [source.name for array in weights.values() for source in array.sources]
+    owner = next(iter(names), "").partition(".parametrizations.")[0]
+    is_own = bool(t.path) and owner.rpartition(".")[0] == t.path and ".weight" in owner
+    label = t.path if is_own else owner.removesuffix(".weight")
+    return t.add(layer, [x], weights, label, spans={})
+
+
+def _kernel(t: Translator, weight: object) -> tuple[int, ...]:
+    if not isinstance(weight, Stored):
+        raise t.refusal(f"the weights of this `{t.operation}` depend on the input")
+    return weight.shape
+
+
+def convolve(rank: int, t: Translator, x: Tensor, weight: Stored, bias: Array = None, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1) -> Tensor:
+    filters, depth, *kernel = _kernel(t, weight)
+    window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
+    sizes = {"filters": filters, "in_channels": depth * groups, "groups": groups}
+    layer = conv.Conv(rank, bias=bias is not None, **window, **sizes)
+    return _add(t, layer, x, weight=weight, bias=bias)
+
+
+def convolve_transposed(rank: int, t: Translator, x: Tensor, weight: Stored, bias: Array = None, stride: Any = 1, padding: Any = 0, output_padding: Any = 0, groups: int = 1, dilation: Any = 1) -> Tensor:
+    channels, each, *kernel = _kernel(t, weight)
+    window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
+    sizes = {"filters": each * groups, "in_channels": channels, "groups": groups}
+    layer = conv.ConvTranspose(rank, bias=bias is not None, output_pad=output_padding, **window, **sizes)
+    return _add(t, layer, x, weight=weight, bias=bias)
+
+
+def linear(t: Translator, x: Tensor, weight: Stored, bias: Array = None) -> Tensor:
+    units, features = _kernel(t, weight)
+    layer = dense.Dense(units=units, in_features=features, bias=bias is not None)
+    return _add(t, layer, x, weight=weight, bias=bias)
+
+
+def matmul(t: Translator, x: Any, other: Any) -> Tensor:
+    if isinstance(other, Stored) and len(other.shape) == 2:
+        data = getattr(other.data, "T", None)
+        return linear(t, x, Stored(other.shape[::-1], data, [other]))
+    ranks = {t.rank(value) for value in (x, other) if isinstance(value, Tensor)}
+    if len(ranks) > 1 or min(ranks) < 3:
+        raise t.refusal("this product mixes the samples of a batch")
+    return t.add(dense.MatMul(), [t.tensor(x, *ranks), t.tensor(other, *ranks)], spans={})
+
+
+def _norm(kind: type[Layer], weight: Array, bias: Array, **settings: object) -> Layer:
+    return kind(None, scale=weight is not None, center=bias is not None, **settings)
+
+
+def _channel_norm(kind: type[Layer], t: Translator, x: Tensor, running_mean: Array = None, running_var: Array = None, weight: Array = None, bias: Array = None, *rest: Any, **options: Any) -> Tensor:
+    """Batch and instance norm. After the arrays come a flag, the momentum and eps."""
+    eps = options.get("eps", rest[2] if len(rest) > 2 else 1e-5)
+    channels = next((array.shape[0] for array in (running_mean, weight, bias) if array), None)
+    layer = _norm(kind, weight, bias, eps=eps, running=bool(running_mean), in_channels=channels)
+    statistics = {"running_mean": running_mean, "running_var": running_var}
+    return _add(t, layer, x, weight=weight, bias=bias, **statistics)
+
+
+def layer_norm(t: Translator, x: Tensor, normalized_shape: Any, weight: Array = None, bias: Array = None, eps: float = 1e-5) -> Tensor:
+    layer = _norm(norm.LayerNorm, weight, bias, shape=normalized_shape, eps=eps)
+    return _add(t, layer, x, weight=weight, bias=bias)
+
+
+def group_norm(t: Translator, x: Tensor, num_groups: int, weight: Array = None, bias: Array = None, eps: float = 1e-5) -> Tensor:
+    channels = weight.shape[0] if weight else None
+    layer = _norm(norm.GroupNorm, weight, bias, groups=num_groups, eps=eps, in_channels=channels)
+    return _add(t, layer, x, weight=weight, bias=bias)
+
+
+def prelu(t: Translator, x: Tensor, weight: Stored) -> Tensor:
+    return _add(t, activation.PReLU(slopes=(*_kernel(t, weight), 1)[0]), x, weight=weight)
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    **{f"conv{rank}d": partial(convolve, rank) for rank in (1, 2, 3)},
+    **{f"conv_transpose{rank}d": partial(convolve_transposed, rank) for rank in (1, 2, 3)},
+    **{f.__name__: f for f in (linear, layer_norm, group_norm, prelu)},
+    **dict.fromkeys(["matmul", "mm", "bmm"], matmul),
+    "batch_norm": partial(_channel_norm, norm.BatchNorm),
+    "instance_norm": partial(_channel_norm, norm.InstanceNorm),
+}

@@ -1,0 +1,202 @@
+"""Marking answers, and naming the slip behind a wrong one."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from cnncalc.analysis.amounts import BadAmount
+from cnncalc.analysis.claims import (
+    Convention,
+    Given,
+    Subject,
+    Value,
+    agrees,
+    count_of,
+    measure,
+    read_given,
+    verdicts,
+)
+from cnncalc.diagnostics import Diagnostic, SpecError
+from cnncalc.files import read_source
+from cnncalc.homework import slips
+from cnncalc.homework.beliefs import Beliefs, Key
+from cnncalc.homework.matching import Matcher
+from cnncalc.homework.sheet import Row
+from cnncalc.homework.sheet_files import read_sheet
+from cnncalc.network import Network, Node
+
+_NO_ANSWER = ("", "?", "??", "???", "...", "…")
+_NOTHING = ("-", "--", "–", "—", "/", "n/a", "na", "none", "nil", "zero")  # as a count, that is 0
+
+
+class Answer(NamedTuple):
+    subject: Subject
+    quantity: str
+    text: str  # as it was written
+    given: Given | None  # None where it cannot be read
+    correct: Value | None
+    ok: bool
+    relation: str = "="
+    problem: str = ""  # why it cannot be read
+    slips: tuple[str, ...] = ()  # each gives just this answer; the likeliest is first
+    builds_on_error: bool = False  # the slip was made on a wrong input shape
+
+    @property
+    def mistake(self) -> str | None:
+        return self.slips[0] if self.slips else None
+
+
+class Marks(NamedTuple):
+    """One sheet's result. What is unanswered scores nothing, but is not wrong."""
+
+    file: str
+    answers: Sequence[Answer] = ()
+    unanswered: Sequence[Key] = ()
+    score: int = 0
+    notes: Sequence[str] = ()
+    error: Diagnostic | None = None  # why the sheet cannot be read
+
+    @property
+    def out_of(self) -> int:
+        return len(self.answers) + len(self.unanswered)
+
+    @property
+    def wrong(self) -> list[Answer]:
+        return [answer for answer in self.answers if not answer.ok]
+
+
+class Marker:
+    """Marks any number of sheets on one network. What they have in common is worked out once."""
+
+    def __init__(self, network: Network, convention: Convention, follow_through: bool) -> None:
+        self.network, self.convention = network, convention
+        self.follow_through = follow_through  # whether `carried-forward` earns its mark
+        self._matcher = Matcher(network)
+        self._truths: dict[Key, Value | None] = {}
+        self._outcomes: dict[Key, list[tuple[str, Value]]] = {}
+
+    def truth(self, subject: Subject, quantity: str) -> Value | None:
+        if (subject, quantity) not in self._truths:
+            found = measure(self.network, subject, quantity, self.convention)
+            self._truths[subject, quantity] = found
+        return self._truths[subject, quantity]
+
+    def is_asked(self, subject: Subject, quantity: str) -> bool:
+        """Whether a blank there is a missing answer. A total has no shape, nor `dense` a field."""
+        if subject.node is None:
+            return quantity not in ("shape", "rf")
+        return bool(subject.node.inputs) and self.truth(subject, quantity) is not None
+
+    def key(self, quantities: Sequence[str]) -> list[tuple[str, list[Value | None]]]:
+        """The right answers: a row for each layer, then the total."""
+        subjects = [*(Subject(node, (node,)) for node in self.network.layers), Subject()]
+        return [
+            (s.name, [self.truth(s, q) if self.is_asked(s, q) else None for q in quantities])
+            for s in subjects
+        ]
+
+    def mark_claims(self) -> Marks:
+        answers = []
+        for verdict in verdicts(self.network, self.convention):
+            claim, given, actual = verdict
+            about = Subject(claim.node, claim.nodes), claim.quantity
+            answers.append(Answer(*about, claim.text, given, actual, verdict.holds, claim.relation))
+        return self._marks(self.network.file or self.network.name, answers, [], [])
+
+    def mark_file(self, path: str) -> Marks:
+        try:
+            sheet = read_sheet(read_source(path))
+            answers, unanswered = self._judged(self._matcher.match(sheet))
+            if not answers and not unanswered:
+                raise SpecError("the sheet has no rows to mark", file=path)
+        except SpecError as error:
+            return Marks(path, error=error.diagnostic)
+        return self._marks(path, answers, unanswered, sheet.notes)
+
+    def _judged(self, rows: Iterable[tuple[Row, Subject]]) -> tuple[list[Answer], list[Key]]:
+        found: dict[Key, Answer | None] = {}
+        for row, subject in rows:
+            for quantity, text in row.cells.items():
+                answer = self._answer(subject, quantity, text)
+                if answer and found.get((subject, quantity)):
+                    message = f"the {quantity} of {subject.name} is answered twice"
+                    raise SpecError(message, row.span, "keep one row for each layer")
+                found[subject, quantity] = answer or found.get((subject, quantity))
+        blank = [key for key, answer in found.items() if not answer and self.is_asked(*key)]
+        return list(filter(None, found.values())), blank
+
+    def _answer(self, subject: Subject, quantity: str, text: str) -> Answer | None:
+        correct, is_nothing = self.truth(subject, quantity), text.lower() in _NOTHING
+        if text in _NO_ANSWER or correct is None:
+            return None
+        if is_nothing and (isinstance(correct, tuple) or not self.is_asked(subject, quantity)):
+            return None
+        try:
+            given = read_given(
+                "0" if is_nothing else text, quantity, correct, self.network.framework
+            )
+        except BadAmount as error:
+            return Answer(subject, quantity, text, None, correct, False, problem=str(error))
+        return Answer(subject, quantity, text, given, correct, agrees(given, correct))
+
+    def _marks(
+        self, file: str, answers: list[Answer], unanswered: list[Key], notes: list[str]
+    ) -> Marks:
+        stated = [a for a in answers if a.relation == "=" and a.given and a.correct is not None]
+        said = {(a.subject, a.quantity): None if a.ok else a.given for a in stated}
+        beliefs = Beliefs(self.network, self.convention, said)
+        answers = [a if a.ok else self._diagnosed(a, beliefs) for a in answers]
+        return Marks(file, answers, unanswered, sum(map(self.earns, answers)), notes)
+
+    def earns(self, answer: Answer) -> bool:
+        return answer.ok or (self.follow_through and answer.mistake == "carried-forward")
+
+    def _diagnosed(self, answer: Answer, beliefs: Beliefs) -> Answer:
+        """A slip is named only if making it gives the very answer that the student gave."""
+        subject, quantity, given = answer.subject, answer.quantity, answer.given
+        if not given or answer.correct is None or answer.relation != "=":
+            return answer
+        if (subject, quantity) not in self._outcomes:
+            self._outcomes[subject, quantity] = list(self._slips(subject, quantity))
+        carried = [("carried-forward", value) for value in beliefs.consequences(subject, quantity)]
+        names = _reproducing(given, [*carried, *self._outcomes[subject, quantity]])
+        if names or (imagined := beliefs.imagined(subject)) == subject:
+            return answer._replace(slips=names)
+        names = _reproducing(given, self._slips(imagined, quantity))
+        return answer._replace(slips=names, builds_on_error=bool(names))
+
+    def _slips(self, subject: Subject, quantity: str) -> slips.Outcomes:
+        network, node = self.network, subject.node
+        if quantity == "shape":
+            return slips.shape_slips(node or network.outputs[0])
+        if quantity == "rf":
+            return slips.field_slips(network, node or network.last_placed or network.inputs[0])
+        right = count_of(network, subject, quantity, self.convention)
+        if quantity == "memory":
+            return slips.memory_slips(right, (node or network).counts.stored, self.convention)
+        nodes = subject.nodes if node else network.layers
+        if len(nodes) == 1:
+            return self._count_slips(nodes[0], quantity, right)
+        return self._summed_slips(nodes, quantity, right)
+
+    def _count_slips(self, node: Node, quantity: str, right: int) -> slips.Outcomes:
+        if quantity in ("macs", "flops"):
+            per_mac = self.convention.flops_per_mac if quantity == "flops" else 1
+            return slips.cost_slips(node, right, per_mac)
+        return slips.weight_slips(node, quantity, right, self.convention)
+
+    def _summed_slips(
+        self, nodes: Sequence[Node], quantity: str, right: int
+    ) -> Iterator[tuple[str, int]]:
+        """The sum that comes of making one slip in every layer where it can be made."""
+        errors: dict[str, int] = {}
+        for node in nodes:
+            own = count_of(self.network, Subject(node, (node,)), quantity, self.convention)
+            for name, wrong in dict(self._count_slips(node, quantity, own)).items():
+                assert isinstance(wrong, int)
+                errors[name] = errors.get(name, 0) + wrong - own
+        return ((name, right + error) for name, error in errors.items())
+
+
+def _reproducing(given: Given, outcomes: Iterable[tuple[str, Value | None]]) -> tuple[str, ...]:
+    names = [name for name, value in outcomes if value is not None and agrees(given, value)]
+    return tuple(dict.fromkeys(names))

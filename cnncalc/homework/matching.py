@@ -1,0 +1,142 @@
+"""Which layer each row of a sheet speaks of."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+
+from cnncalc.analysis.claims import Subject
+from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.names import meaning_of
+from cnncalc.homework.layer_names import LayerNames
+from cnncalc.homework.sheet import Row, Sheet, column_of
+from cnncalc.layers import KINDS
+from cnncalc.network import Network, Node
+from cnncalc.spec.shorthand import read_shorthand
+from cnncalc.wording import listing, plural, quoted
+
+_TOTAL = r"(?i)(?:grand )?(?:totals?|sum|overall)\b[ _]*(.*?):?"
+
+
+class Matcher:
+    """A row names its layer, or gives its position. Failing that, its kind and order may tell.
+
+    That is what a Keras summary needs, whose `conv2d_3` may well be the first convolution.
+    """
+
+    def __init__(self, network: Network) -> None:
+        self.network, self.names = network, LayerNames(network)
+
+    def match(self, sheet: Sheet) -> list[tuple[Row, Subject]]:
+        """Adds to the sheet's notes where a row was not matched by its name."""
+        rows: list[Row] = []
+        totals = []
+        for row in sheet.rows:
+            total = re.fullmatch(_TOTAL, row.label)
+            # A layer may itself be called `total` or `sum`; then the first such row is that layer.
+            if total and (
+                not self.names.find(row.label) or any(r.label == row.label for r in rows)
+            ):
+                totals.append((_total_row(row, total[1]), Subject()))
+            elif self._named(row) or any(row.cells.values()) or self._family(row):
+                rows.append(row)
+        nodes = self._by_position(rows) or self._by_name_or_kind(rows, sheet.notes)
+        return [(row, Subject(node, (node,))) for row, node in zip(rows, nodes)] + totals
+
+    def _named(self, row: Row) -> Node | None:
+        label = re.sub(r"(?i)^(?:layer ?(?=\d)|')|:$", "", row.label)
+        return self.names.find(row.label) or self.names.find(label.partition("(")[0].strip())
+
+    def _by_position(self, rows: Sequence[Row]) -> list[Node]:
+        """A sheet that names no layer has a row for each, but maybe none for a flatten."""
+        if not rows or any(row.label for row in rows):
+            return []
+        layers = self.network.layers
+        for nodes in (layers, [node for node in layers if node.layer.kind != "flatten"]):
+            if len(nodes) == len(rows):
+                return nodes
+        message = f"the sheet has {plural(len(rows), 'row')} for {plural(len(layers), 'layer')}"
+        raise SpecError(message, rows[0].span, "add a `layer` column that names them")
+
+    def _by_name_or_kind(self, rows: Sequence[Row], notes: list[str]) -> list[Node]:
+        named = [self._named(row) for row in rows]
+        nodes = named if None not in named and _are_distinct(named) else self._by_kind(rows, named)
+        found: list[Node] = []
+        for row, node in zip(rows, nodes):
+            if not row.label:
+                raise SpecError("this row names no layer", row.span, "a sum needs the name `total`")
+            if node is None:
+                raise self.names.unknown(row.label, row.span)
+            found.append(node)
+        moved = [(row, node) for row, node, own in zip(rows, found, named) if node is not own]
+        if moved:
+            pairs = [f"{quoted(row.label)} is {node.name}" for row, node in moved[:2]]
+            rest = [f"{len(moved) - 2} more"] if len(moved) > 2 else []
+            notes.append(f"Rows were matched by kind and order: {listing(pairs + rest)}.")
+        return found
+
+    def _by_kind(self, rows: Sequence[Row], named: list[Node | None]) -> list[Node | None]:
+        """Where a kind has just as many open rows as open layers, they pair up in order."""
+        nodes = list(named)
+        labelled = {node for node in named if node and node.label}
+        places: dict[str, list[int]] = defaultdict(list)
+        for place, (row, node) in enumerate(zip(rows, named)):
+            if node not in labelled:
+                places[_family(node.layer.kind) if node else self._family(row)].append(place)
+        for family, open_rows in places.items():
+            free = [node for node in self._families.get(family, []) if node not in labelled]
+            own = [named[place] for place in open_rows]
+            if len(free) == len(open_rows) and (None in own or not _are_distinct(own)):
+                for place, node in zip(_as_created(open_rows, rows), free):
+                    nodes[place] = node
+        return nodes
+
+    @cached_property
+    def _families(self) -> dict[str, list[Node]]:
+        families = defaultdict(list)
+        for node in self.network.nodes:
+            families[_family(node.layer.kind)].append(node)
+        return dict(families)
+
+    def _family(self, row: Row) -> str:
+        """From `conv2d_3 (Conv2D)`, `Conv 2`, `CONV5-10` or the cut-off `x (MaxPoo…`."""
+        name, _, title = row.label[:200].partition("(")
+        for word in (title.strip(" )…"), name.strip(), re.sub(r"[\W_]*\d*\W*$", "", name)):
+            shorthand = read_shorthand(word)
+            plain = shorthand.kind if shorthand else word.replace(" ", "")
+            if plain and (meaning := meaning_of(plain, False, "keras")):
+                return _family(meaning.spelling.kind)
+        cut = title.strip(" )…")
+        kinds = {n.layer.kind for n in self.network.nodes if cut and n.title.startswith(cut)}
+        families = set(map(_family, kinds))
+        return families.pop() if len(families) == 1 else ""
+
+
+def _family(kind: str) -> str:
+    """Kinds that a sheet may call by one word."""
+    if KINDS[kind].is_activation:
+        return "activation"
+    return "pool" if kind in ("maxpool", "avgpool") else kind
+
+
+def _are_distinct(nodes: Sequence[Node | None]) -> bool:
+    return len(set(nodes)) == len(nodes)
+
+
+def _as_created(places: list[int], rows: Sequence[Row]) -> list[int]:
+    """Keras lists branches by their depth, but numbers its own names in the order of creation."""
+    names = [re.fullmatch(r"(\w+?)(?:_(\d{1,9}))? ?\(.*", rows[p].label[:200]) for p in places]
+    numbers = [int(name[2] or 0) for name in names if name]
+    if len(numbers) < len(places) or len({name[1] for name in names if name}) > 1:
+        return places
+    return [place for _, place in sorted(zip(numbers, places))]
+
+
+def _total_row(row: Row, rest: str) -> Row:
+    """`Total params,54410` has its one figure in whichever column comes next."""
+    filled = [text for text in row.cells.values() if text]
+    quantity = column_of(rest).means
+    is_short = len(filled) == 1 and row.cells.get(quantity) != filled[0]
+    if is_short and quantity in ("params", "trainable", "macs", "flops"):
+        return row._replace(cells={quantity: filled[0]})
+    return row

@@ -1,0 +1,105 @@
+"""An answer sheet as it was written, and the words that its headings may use."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from cnncalc.diagnostics import Source, Span, SpecError, too_large
+from cnncalc.network.claims import QUANTITIES, QUANTITY_WORDS
+from cnncalc.wording import listing, quoted
+
+ROWS = 20_000  # lines in one sheet
+LAYER, POSITION = "layer", "position"
+
+_HEADINGS = {
+    **{word.replace("_", " "): quantity for word, quantity in QUANTITY_WORDS.items()},
+    **dict.fromkeys(["layer", "name", "layer name", "layer type", "type", "layers"], LAYER),
+    **dict.fromkeys(["position", "index", "no", "nr", "row", "#"], POSITION),
+    **dict.fromkeys(["size", "dimension", "dimensions", "dim", "dims", "volume"], "shape"),
+    **dict.fromkeys(["parameter", "learnable", "learnable parameters", "learned"], "params"),
+    **dict.fromkeys(["multiply adds", "mult adds", "madds", "multiplications"], "macs"),
+    **{"trainable parameters": "trainable", "receptive field size": "rf", "activation": ""},
+    **{"activation size": "", "kernel size": "", "input size": "", "input shape": ""},
+}
+_FILLER = r"\b(?:number|num|no|n|of|total|count|output|out|activation|feature map|volume)\b"
+_UNIT = r"[(\[] ?(?:in )?([kmgt]i?b?|thousand|million|billion)s? ?[)\]]"
+
+
+class Column(NamedTuple):
+    means: str  # a quantity, LAYER, POSITION, or "" for a column that is not marked
+    unit: str = ""  # as in `Params (M)`
+
+
+class Row(NamedTuple):
+    label: str
+    cells: dict[str, str]  # by quantity; an empty one is unanswered
+    span: Span
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    notes: list[str]
+
+
+@lru_cache(maxsize=1024)
+def column_of(heading: str) -> Column:
+    """What a heading such as `Output Shape`, `Param #` or `Number of weights` stands for."""
+    heading = heading.strip().lower()[:100]
+    unit = re.search(_UNIT, heading)
+    words = " ".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", heading))) or heading
+    if words in ("kflops", "mflops", "gflops", "kmacs", "mmacs", "gmacs"):
+        return Column(words[1:], words[0])
+    bare = " ".join(re.sub(_FILLER, "", words).split())
+    means = _HEADINGS.get(words, _HEADINGS.get(bare, ""))
+    means = POSITION if means == LAYER and words != bare and bare == LAYER else means
+    return Column(means, unit[1] if unit and means not in ("shape", "rf") else "")
+
+
+def header_worth(headings: Iterable[str]) -> int:
+    """How many different things a line names, if a quantity is among them."""
+    meanings = {column_of(heading).means for heading in headings} - {""}
+    return len(meanings) if meanings & QUANTITIES.keys() else 0
+
+
+def line_span(source: Source, index: int) -> Span:
+    start = source.line_starts[index]
+    return Span(source, start, start + len(source.lines[index]))
+
+
+def check_length(source: Source) -> None:
+    if source.text.count("\n") > ROWS:
+        raise too_large("the sheet has too many lines", ROWS, line_span(source, ROWS))
+
+
+class Header:
+    """Turns a table's lines into rows."""
+
+    def __init__(self, headings: Sequence[str], span: Span) -> None:
+        self.columns = list(map(column_of, headings))
+        meanings = [column.means for column in self.columns]
+        for quantity in QUANTITIES:
+            if meanings.count(quantity) > 1:
+                twins = [quoted(h) for h, means in zip(headings, meanings) if means == quantity]
+                message = f"the columns {listing(twins[:3])} would each be the {quantity}"
+                raise SpecError(message, span, "keep one, and rename the other")
+        # A name says more than a position; and a first column with no known heading has names.
+        self.labels = [n for kind in (LAYER, POSITION) for n, m in enumerate(meanings) if m == kind]
+        self.labels.sort(key=lambda n: headings[n].strip().lower() == "type")
+        if LAYER not in meanings and not meanings[0]:
+            self.labels.append(0)
+        unread = [h for n, h in enumerate(headings) if not meanings[n] and n not in self.labels]
+        self.unread = [h.strip() for h in unread if h.strip() not in ("", "Connected to")]
+
+    def notes(self) -> list[str]:
+        names = listing(map(quoted, self.unread[:8])) if self.unread else ""
+        return [f"Not marked, as no quantity has that name: {names}."] if names else []
+
+    def row(self, cells: Sequence[str], span: Span) -> Row:
+        cells = [cell.strip() for cell in cells] + [""] * (len(self.columns) - len(cells))
+        answers = {
+            means: cell + unit if cell[-1:].isdigit() else cell
+            for (means, unit), cell in zip(self.columns, cells)
+            if means in QUANTITIES
+        }
+        return Row(next((cells[n] for n in self.labels if cells[n]), ""), answers, span)

@@ -1,0 +1,168 @@
+"""Reading answer sheets: CSV here and YAML, as people save them."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.homework.sheet import (
+    Header,
+    Row,
+    Sheet,
+    check_length,
+    column_of,
+    header_worth,
+    line_span,
+)
+from cnncalc.homework.sheet_pasted import read_pasted
+from cnncalc.network.claims import QUANTITIES
+from cnncalc.wording import listing, plural, quoted
+
+if TYPE_CHECKING:
+    from cnncalc.spec.yaml_tree import Tree
+
+_PREAMBLE = 50  # lines with text that may stand above the header
+_ADVICE = f"a header such as `layer,shape,params` names the columns; they are {listing(QUANTITIES)}"
+
+
+def read_sheet(source: Source) -> Sheet:
+    check_length(source)
+    if source.name.lower().endswith((".yaml", ".yml", ".json")):
+        return _read_yaml(source)
+    sheet = read_pasted(source) or _read_csv(source)
+    if sheet is None and re.search(r"^(?:- )?[\w\"]+:(?: [\[{]|\n +\w|\n *- )", source.text, re.M):
+        return _read_yaml(source)
+    if sheet is None:
+        message = "the sheet has no header" if source.text.strip() else "the sheet is empty"
+        raise SpecError(message, advice=_ADVICE, file=source.name)
+    return sheet
+
+
+def _read_csv(source: Source) -> Sheet | None:
+    """The header is the line that names the most columns. It also tells the separator."""
+    best, start, separator = 0, 0, ""
+    for index, line in islice(((n, t) for n, t in enumerate(source.lines) if t), _PREAMBLE):
+        for mark in [mark for mark in ",;\t" if mark in line] or [","]:
+            worth = 0 if line.startswith("# ") and ":" in line else header_worth(_split(line, mark))
+            if worth > best:
+                best, start, separator = worth, index, mark
+        if best > 1 and start < index:
+            break
+    if not best:
+        return None
+    records = _records(source, start, separator)
+    headings, span = next(records)
+    header = Header(headings, span)
+    rows = [
+        header.row(_mended(cells, len(headings), separator, span), span)
+        for cells, span in records
+        if any(map(str.strip, cells)) and cells != headings and not re.match(r"#(?!\d)", cells[0])
+    ]
+    return Sheet(rows, header.notes())
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [cell.strip(' "') for cell in line[:2000].split(separator)]
+
+
+def _records(source: Source, start: int, separator: str) -> Iterator[tuple[list[str], Span]]:
+    lines = (line + "\n" for line in source.lines[start:])
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    index = start
+    try:
+        for cells in reader:
+            span = line_span(source, index)
+            if cells and cells[-1].endswith("\n") and reader.line_num + start == len(source.lines):
+                raise csv.Error("a quotation mark is never closed")
+            yield _bracketed(cells, separator), span
+            index = start + reader.line_num
+    except csv.Error as error:
+        raise SpecError(f"this is not valid CSV: {error}", line_span(source, index)) from None
+
+
+def _bracketed(cells: list[str], separator: str) -> list[str]:
+    """Join what an unquoted (26, 26, 32) was split into."""
+    joined: list[list[str]] = []
+    depth = 0
+    for cell in cells:
+        if depth > 0:
+            joined[-1].append(cell)
+        else:
+            joined.append([cell])
+        depth = max(
+            depth + cell.count("(") + cell.count("[") - cell.count(")") - cell.count("]"), 0
+        )
+    return cells if depth else [separator.join(parts) for parts in joined]
+
+
+def _mended(cells: list[str], count: int, separator: str, span: Span) -> list[str]:
+    """Join what an unquoted 7,850 was split into, if there is only one way to do so."""
+    while len(cells) > count and not cells[-1].strip():
+        cells.pop()
+    if len(cells) <= count:
+        return cells
+    cuts = [
+        n
+        for n in range(2, len(cells))
+        if re.fullmatch(r"\d{3}", cells[n]) and re.fullmatch(r"\d{1,3}", cells[n - 1])
+    ]
+    if separator != "," or len(cuts) != len(cells) - count:
+        message = f"this row has {plural(len(cells), 'cell')}, but the header has {count}"
+        raise SpecError(message, span, f'put a value that holds a `{separator}` in "quotes"')
+    for cut in reversed(cuts):
+        cells[cut - 1 : cut + 1] = [f"{cells[cut - 1]},{cells[cut]}"]
+    return cells
+
+
+def _read_yaml(source: Source) -> Sheet:
+    """A mapping from layers to their answers, or a list of answers that may name their layers."""
+    from cnncalc.spec.yaml_tree import parse_tree  # a CSV sheet need not wait for PyYAML
+
+    tree = parse_tree(source)
+    sheet = Sheet([], [])
+    if tree:
+        _add_rows(tree, source, sheet)
+    if not any(row.cells for row in sheet.rows):
+        advice = "write a layer's as in `conv2d: {shape: 26x26x32, params: 320}`"
+        raise SpecError("the sheet has no answers", advice=advice, file=source.name)
+    return sheet._replace(notes=list(dict.fromkeys(sheet.notes))[:8])
+
+
+def _add_rows(tree: Tree, source: Source, sheet: Sheet) -> None:
+    for item in tree.items or ():
+        if item.pairs and header_worth(key.text or "" for key, _ in item.pairs):
+            _add_row("", item, source, sheet)
+        else:
+            _add_rows(item, source, sheet)
+    for key, value in tree.pairs or ():
+        label, span = key.text or "", Span(source, key.start, key.end)
+        if label.lower() in ("answers", "layers", "rows"):
+            _add_rows(value, source, sheet)
+        elif value.pairs:
+            _add_row(label, value, source, sheet, span)
+        elif label.lower().startswith("total"):
+            sheet.rows.append(
+                Row("total", {column_of(label).means or "params": _cell(value)}, span)
+            )
+        elif _cell(value):
+            sheet.notes.append(f"Not marked, as it names no quantity: {quoted(label)}.")
+
+
+def _add_row(
+    label: str, tree: Tree, source: Source, sheet: Sheet, span: Span | None = None
+) -> None:
+    pairs = tree.pairs or []
+    span = span or Span(source, tree.start, tree.end)
+    header = Header(["layer", *[key.text or "" for key, _ in pairs]], span)
+    sheet.rows.append(header.row([label, *[_cell(value) for _, value in pairs]], span))
+    sheet.notes.extend(header.notes())
+
+
+def _cell(tree: Tree) -> str:
+    if tree.text is not None:
+        return "" if tree.text in ("~", "null") else tree.text
+    return f"({', '.join(item.text or '?' for item in tree.items or ())})"

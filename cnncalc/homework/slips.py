@@ -1,0 +1,223 @@
+"""The usual slips, and the answer that each one would give for a layer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+
+from cnncalc.analysis.claims import Convention, Subject, Value, measure
+from cnncalc.analysis.memory import DTYPES
+from cnncalc.geometry import AxisMap, Transposed, Window
+from cnncalc.geometry.windows import ceil_div
+from cnncalc.layers import Shape, conv, dense, merge, pool, rearrange
+from cnncalc.network import Counts, Network, Node
+
+Outcomes = Iterator[tuple[str, Value]]  # each slip's name, and the answer that it gives
+
+# No sentence has a figure in it, so that each can serve as a hint.
+SLIPS = {
+    "carried-forward": "This follows rightly from an earlier wrong answer.",
+    "ignored-padding": "The padding was left out.",
+    "padding-once": "The padding was counted once, but it goes on both sides.",
+    "ignored-stride": "The stride was left out.",
+    "forgot-plus-one": "The + 1 for the window's first position is missing.",
+    "rounded-up": "The division was rounded up, but a window that does not fit is dropped.",
+    "rounded-down": "The division was rounded down, but this layer has ceil=true.",
+    "ignored-dilation": "The dilation was left out; it spreads the kernel over more pixels.",
+    "assumed-same-padding": "This would need `same` padding, which the layer does not have.",
+    "forgot-output-padding": "The output padding was left out.",
+    "kept-input-depth": "The input's depth was kept, but the layer sets its own.",
+    "multiplied-depth": "Channels were multiplied by filters, but each filter makes one channel.",
+    "swapped-axes": "The sizes are right, but not in this network's axis order.",
+    "not-flattened": "The sizes were not multiplied into one vector.",
+    "joined-channels": "The channels were put side by side, but this layer combines them.",
+    "forgot-bias": "The biases were left out.",
+    "counted-bias": "Biases were counted, but they do not belong in this figure.",
+    "one-bias": "One bias was counted, but each filter or unit has its own.",
+    "bias-per-channel": "A bias was counted for each input channel, but a filter has just one.",
+    "ignored-input-channels": "The input channels were left out; the weights cover them all.",
+    "one-filter": "This is one filter's share; it was not multiplied by the filters.",
+    "kernel-not-squared": "The kernel was counted along one axis only.",
+    "ignored-groups": "This is a plain convolution's figure; here a filter sees fewer channels.",
+    "ignored-weight-sharing": "Weights were counted at every position, but positions share them.",
+    "counted-shared": "These weights belong to another layer, and count only there.",
+    "counted-frozen": "Weights were counted that do not train.",
+    "batchnorm-2c": "Batch norm was counted as 2C, but its running statistics count here too.",
+    "batchnorm-4c": "Batch norm was counted as 4C, but its running statistics do not count here.",
+    "flops-for-macs": "The multiplication and the addition were counted apart; here they are one.",
+    "macs-for-flops": "These are MACs, and here each MAC is two FLOPs.",
+    "forgot-positions": "The weights were counted once, but they are used at every position.",
+    "wrong-positions": "The input's positions were mixed up with the output's.",
+    "ignored-jump": "Each kernel added F − 1, but after a stride it adds that times the jump.",
+    "jump-too-early": "The layer's own stride was put in the jump, but it counts only afterwards.",
+    "kernel-only": "This is the kernel alone, but the field goes back to the input.",
+    "ignored-pooling": "The pooling windows were left out, but they widen the field too.",
+    "values-for-bytes": "These are values; each takes several bytes.",
+    "bits-for-bytes": "These are bits, not bytes.",
+    "decimal-units": "A KB was taken as 1000 bytes, but here it is 1024.",
+    "weights-for-activations": "This is the weights' memory, not the output's.",
+}
+
+_WINDOW_SLIPS: dict[str, Callable[[Window], int]] = {
+    "ignored-padding": lambda w: w._replace(left=0, right=0).output,
+    "padding-once": lambda w: w._replace(left=0, right=max(w.left, w.right)).output,
+    "ignored-stride": lambda w: w._replace(stride=1).output,
+    "forgot-plus-one": lambda w: w.output - 1,
+    "rounded-up": lambda w: ceil_div(w.room, w.stride) + 1,
+    "rounded-down": lambda w: w._replace(ceil=False).output,
+    "ignored-dilation": lambda w: w._replace(dilation=1).output,
+    "assumed-same-padding": lambda w: w.same().output,
+}
+_TRANSPOSED_SLIPS: dict[str, Callable[[Transposed], int]] = {
+    "ignored-padding": lambda w: w._replace(left=0, right=0).output,
+    "padding-once": lambda w: w._replace(left=0, right=max(w.left, w.right)).output,
+    "ignored-stride": lambda w: w._replace(stride=1).output,
+    "forgot-output-padding": lambda w: w._replace(extra=0).output,
+    "ignored-dilation": lambda w: w._replace(dilation=1).output,
+    "assumed-same-padding": lambda w: w.same().output,
+}
+
+
+def shape_slips(node: Node) -> Outcomes:
+    layer, x = node.layer, node.result.x
+    framework = x.framework
+    channels, spatial = framework.split(node.shape)
+    if isinstance(layer, conv.Convolution | pool.Pool):
+        for name, sizes in _size_slips(node.result.windows):
+            yield name, framework.join(channels, sizes)
+    if isinstance(layer, conv.Convolution | merge.Concat | dense.Dense):
+        yield "kept-input-depth", framework.join(x.channels, spatial)
+    if isinstance(layer, conv.Convolution):
+        yield "multiplied-depth", framework.join(x.channels * channels, spatial)
+    if isinstance(layer, merge.Elementwise):
+        yield "joined-channels", framework.join(channels * len(x.shapes), spatial)
+    if isinstance(layer, rearrange.Flatten):
+        yield "not-flattened", x.shape
+        yield "ignored-input-channels", (prod(x.spatial),)
+    other = framework._replace(channels_first=not framework.channels_first)
+    yield "swapped-axes", other.join(channels, spatial)
+    yield "swapped-axes", framework.join(channels, spatial[::-1])
+
+
+def _size_slips(windows: Sequence[AxisMap]) -> Iterator[tuple[str, Shape]]:
+    plain = [window for window in windows if isinstance(window, Window)]
+    transposed = [window for window in windows if isinstance(window, Transposed)]
+    if plain:
+        yield from ((name, tuple(map(size, plain))) for name, size in _WINDOW_SLIPS.items())
+    else:
+        yield from ((n, tuple(map(size, transposed))) for n, size in _TRANSPOSED_SLIPS.items())
+
+
+def _kernel_slips(node: Node) -> Iterator[tuple[str, int]]:
+    """Wrong counts of the kernel's weights, which spoil the parameters and the MACs alike."""
+    layer, x, weights = node.layer, node.result.x, _kernel_weights(node)
+    if isinstance(layer, conv.Convolution):
+        window, filters = prod(layer.kernels), x.framework.split(node.shape)[0]
+        is_depthwise = layer.kind == "depthwise"
+        yield "ignored-input-channels", weights // x.channels if is_depthwise else window * filters
+        yield "ignored-groups", window * x.channels * filters
+        if isinstance(layer, conv.Conv):
+            yield "kernel-not-squared", weights // window * layer.kernels[0]
+    elif isinstance(layer, dense.Dense) and (channels := _flattened_channels(node)):
+        yield "ignored-input-channels", weights // channels
+
+
+def _kernel_weights(node: Node) -> int:
+    return sum([weight.size for weight in node.result.weights if weight.role == "kernel"])
+
+
+def _flattened_channels(node: Node) -> int:
+    """The channels of the feature map that was flattened on the way to this layer, if one was."""
+    source = node.inputs[0]
+    while source.inputs and source.shape == source.inputs[0].shape and not source.result.weights:
+        source = source.inputs[0]
+    return source.result.x.channels if isinstance(source.layer, rearrange.Flatten) else 0
+
+
+def weight_slips(node: Node, quantity: str, right: int, convention: Convention) -> Outcomes:
+    """For params, trainable, weights and biases."""
+    layer, counts, x = node.layer, node.counts, node.result.x
+    if node.shares:
+        own = Counts.of(node.result.weights, x.framework)
+        yield "counted-shared", getattr(own, quantity)
+    elif quantity == "trainable" and not layer.trainable:
+        yield "counted-frozen", counts.weights + counts.biases
+    elif isinstance(layer, conv.Convolution | dense.Dense):
+        yield from _linear_slips(node, quantity, right, convention.biases)
+    elif quantity in ("params", "trainable") and counts.stored > counts.weights + counts.biases:
+        yield "batchnorm-2c", counts.weights + counts.biases
+        yield "batchnorm-4c", counts.stored
+
+
+def _linear_slips(node: Node, quantity: str, right: int, biases_count: bool) -> Outcomes:
+    layer, x, weights = node.layer, node.result.x, _kernel_weights(node)
+    is_conv = isinstance(layer, conv.Convolution)
+    filters = x.framework.split(node.shape)[0] if is_conv else node.shape[-1]
+    has_biases = quantity == "biases" or (quantity != "weights" and biases_count)
+    biases = node.counts.biases if has_biases else 0
+    yield ("forgot-bias", right - biases) if biases else ("counted-bias", right + filters)
+    if quantity != "biases":
+        yield from ((name, right - weights + wrong) for name, wrong in _kernel_slips(node))
+    if biases:
+        yield "one-bias", right - biases + 1
+    if biases and is_conv:
+        yield "bias-per-channel", right - biases + biases * x.channels
+    if is_conv:
+        yield "one-filter", right // filters
+        yield "ignored-weight-sharing", right * layer.positions(x, node.shape)
+
+
+def cost_slips(node: Node, right: int, per_mac: int) -> Outcomes:
+    """For MACs, and for FLOPs at `per_mac` each."""
+    if not right:
+        return
+    yield ("flops-for-macs", 2 * right) if per_mac == 1 else ("macs-for-flops", right // 2)
+    layer, x = node.layer, node.result.x
+    if positions := layer.positions(x, node.shape):
+        yield from ((name, wrong * positions * per_mac) for name, wrong in _kernel_slips(node))
+        yield "counted-bias", right + prod(node.shape)
+        yield "counted-bias", right + prod(node.shape) * per_mac
+        yield "forgot-positions", right // positions
+    if isinstance(layer, conv.Convolution):
+        channels, spatial = x.framework.split(node.shape)
+        others = spatial if isinstance(layer, conv.ConvTranspose) else x.spatial
+        yield "wrong-positions", right // positions * prod(others)
+        yield "one-filter", right // channels
+
+
+def memory_slips(right: int, stored: int, convention: Convention) -> Outcomes:
+    size = DTYPES[convention.dtype]
+    yield "values-for-bytes", right // size
+    yield "bits-for-bytes", right * 8
+    if stored:
+        yield "weights-for-activations", stored * size
+    # One who divides by 1000 writes a figure that is read as this many bytes.
+    power = (len(str(right)) - 1) // 3
+    yield "decimal-units", right * 1024**power // 1000**power
+
+
+def field_slips(network: Network, node: Node) -> Outcomes:
+    """The recurrence r += (F − 1)×j, run wrongly along the branch that has the widest field."""
+    path: list[Node] = []
+    while node.inputs:
+        path += [node] if node.result.windows else []
+        node = max(node.inputs, key=lambda n: measure(network, Subject(n), "rf") or ())
+    steps = [step.result.windows for step in reversed(path)]
+    axes = [[w for w in axis if isinstance(w, Window)] for axis in zip(*steps)]
+    if not axes or any(len(windows) < len(path) for windows in axes):
+        return
+    is_pool = [isinstance(step.layer, pool.Pool) for step in reversed(path)]
+    ways: dict[str, Callable[[list[Window]], int]] = {
+        "ignored-jump": lambda ws: _field([w._replace(stride=1) for w in ws]),
+        "jump-too-early": lambda ws: _field(ws, early=True),
+        "kernel-only": lambda ws: ws[-1].kernel,
+        "ignored-dilation": lambda ws: _field([w._replace(dilation=1) for w in ws]),
+        "ignored-pooling": lambda ws: _field([w for w, skip in zip(ws, is_pool) if not skip]),
+    }
+    yield from ((name, tuple(map(way, axes))) for name, way in ways.items())
+
+
+def _field(windows: Sequence[Window], early: bool = False) -> int:
+    size = jump = 1
+    for window in windows:
+        size += (window.extent - 1) * jump * (window.stride if early else 1)
+        jump *= window.stride
+    return size

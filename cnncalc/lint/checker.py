@@ -1,0 +1,108 @@
+"""Runs the rules on one network."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache
+
+from cnncalc.diagnostics import Diagnostic
+from cnncalc.layers import KINDS, Layer
+from cnncalc.lint.rule import Check, Finding, Rule
+from cnncalc.lint.rules import DEFAULT, RULES
+from cnncalc.lint.suppressions import Suppressions
+from cnncalc.network import Claim, Network, Origin
+from cnncalc.wording import plural
+
+Placed = tuple[Diagnostic, Origin]
+
+
+def check_network(
+    network: Network, rules: frozenset[str] = DEFAULT, budgets: Sequence[Claim] = ()
+) -> list[Diagnostic]:
+    """The findings of `rules`, in the order of their lines, less those that a comment suppresses.
+
+    A network with a fault has only that finding. Raises SpecError for a mistyped claim or comment.
+    """
+    suppressions = Suppressions()
+    for node in network.nodes[:1] + network.nodes[-1:]:
+        if node.origin.span:
+            suppressions.of(node.origin.span.source)  # a mistyped comment is an error in itself
+    firsts: dict[Hashable, Diagnostic] = {}
+    counts: Counter[Hashable] = Counter()
+    for found, origin in _findings(network, rules, budgets):
+        if found.rule in rules and not suppressions.hide(found, origin):
+            key = _mistake(found, origin)
+            firsts.setdefault(key, found)
+            counts[key] += 1
+    findings = [_with_repeats(found, counts[key] - 1) for key, found in firsts.items()]
+    return sorted(findings, key=lambda f: (f.path or "", f.span.start) if f.span else ("", 0))
+
+
+def _mistake(found: Diagnostic, origin: Origin) -> Hashable:
+    """What all the findings have in common that come from one piece of text."""
+    if found.rule == "over-budget":
+        return found.message
+    if found.span is None:
+        return found.rule, found.layer
+    return found.rule, origin.site or found.span
+
+
+def _with_repeats(found: Diagnostic, repeats: int) -> Diagnostic:
+    if not repeats or found.rule == "over-budget":
+        return found
+    note = "also", f"{plural(repeats, 'more time')}, from the same line"
+    return found._replace(notes=(*found.notes, note))
+
+
+def _findings(
+    network: Network, rules: frozenset[str], budgets: Sequence[Claim]
+) -> Iterator[Placed]:
+    # The analyses are imported where they are needed, as most files need none of them.
+    if network.fault:
+        from cnncalc.analysis.diagnosis import diagnose
+
+        yield diagnose(network, network.fault), network.fault.origin
+        return
+    if network.claims:
+        from cnncalc.analysis.claims import failed_claims
+
+        yield from ((found, Origin(found.span)) for found in failed_claims(network))
+    if network.budgets or budgets:
+        from cnncalc.lint.budgets import over_budget
+
+        yield from over_budget(network, budgets)
+    for node in network.nodes:
+        layer: Layer | None = node.layer
+        while layer:  # the layer, then the activation that is fused into it
+            for rule, check in _layer_checks(layer.kind, rules):
+                if finding := check(node, layer, network):
+                    yield _placed(rule, finding, network)
+            layer = layer.activation
+    for rule, check in _network_checks(rules):
+        yield from (_placed(rule, finding, network) for finding in check(network))
+
+
+@cache
+def _layer_checks(kind: str, names: frozenset[str]) -> list[tuple[Rule, Check]]:
+    chosen = [r for r in RULES.values() if r.name in names and issubclass(KINDS[kind], r.on)]
+    return [(rule, rule.check) for rule in chosen if rule.check]
+
+
+@cache
+def _network_checks(names: frozenset[str]) -> list[tuple[Rule, Check]]:
+    chosen = [rule for rule in RULES.values() if rule.name in names and not rule.on]
+    return [(rule, rule.check) for rule in chosen if rule.check]
+
+
+def _placed(rule: Rule, finding: Finding, network: Network) -> Placed:
+    origin = finding.at.origin
+    found = Diagnostic(
+        rule.name,
+        finding.message,
+        origin.locate(finding.option),
+        rule.severity,
+        finding.at.name,
+        finding.mark,
+        advice=finding.fix,
+        file=network.file,
+    )
+    return found.within(origin.calls), origin

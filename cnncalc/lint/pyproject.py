@@ -1,0 +1,152 @@
+"""Finding and reading `[tool.cnncalc]`. An unknown key or rule is an error at its line."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.files import read_source
+from cnncalc.lint.rules import rules_for
+from cnncalc.lint.settings import Project, Settings, split_words
+from cnncalc.network import Claim
+from cnncalc.network.claims import QUANTITY_WORDS
+from cnncalc.spec.reader import typed_shape
+from cnncalc.wording import did_you_mean, listing, quoted
+
+# The command line's names for the budgets are keys too.
+BUDGET_KEYS = {"max-params": "params", "max-macs": "macs", "max-memory": "memory", "min-rf": "rf"}
+_FILE_KEYS = ("select", "ignore", "budgets", *BUDGET_KEYS, "input", "vars")
+_PROJECT_KEYS = ("paths", "exclude", "strict", *_FILE_KEYS, "per-file", "per-file-ignores")
+
+
+class Projects:
+    """Each file belongs to the nearest pyproject.toml above it that has our table."""
+
+    def __init__(self, chosen: str | None = None) -> None:
+        self._known: dict[str, Project] = {}
+        self._chosen = None if chosen is None else read_project(chosen)
+        if chosen is not None and self._chosen is None:
+            raise SpecError("the file has no [tool.cnncalc] table", file=chosen)
+
+    def of(self, folder: str) -> Project:
+        if self._chosen:
+            return self._chosen
+        if folder not in self._known:
+            self._known[folder] = self._search(os.path.abspath(folder))
+        return self._known[folder]
+
+    def _search(self, folder: str) -> Project:
+        path, parent = os.path.join(folder, "pyproject.toml"), os.path.dirname(folder)
+        found = read_project(os.path.relpath(path)) if os.path.isfile(path) else None
+        return found or (self.of(parent) if parent != folder else Project())
+
+
+def read_project(path: str) -> Project | None:
+    source = read_source(path)
+    if "cnncalc" not in source.text.lower():
+        return None
+    import tomllib  # most runs have no table to read
+
+    try:
+        tools = tomllib.loads(source.text).get("tool")
+    except (ValueError, RecursionError) as error:
+        raise SpecError(f"this is not valid TOML: {error}", rule="syntax", file=path) from None
+    ours = (
+        [v for k, v in tools.items() if k.lower() == "cnncalc"] if isinstance(tools, dict) else []
+    )
+    return _Reader(source).project(ours[0]) if ours else None
+
+
+class _Reader:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        header = re.search(r"(?im)^[^#\n]*tool\W+cnncalc", source.text)
+        self.start = header.start() if header else 0
+
+    def span(self, word: object) -> Span:
+        """Where a key or a value first stands in our table. tomllib keeps no places."""
+        pattern = re.compile(rf"(?m)^[^#\n]*?(?<![\w-])({re.escape(str(word))})(?![\w-])")
+        match = pattern.search(self.source.text, self.start)
+        return Span(self.source, *(match.span(1) if match else (self.start, self.start + 1)))
+
+    def wrong(self, key: str, wanted: str) -> SpecError:
+        return SpecError(f"{quoted(key)} must be {wanted}", self.span(key), rule="bad-argument")
+
+    def table(self, name: str, value: object) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise self.wrong(name, "a table")
+        return value
+
+    def known(self, name: str, value: object, keys: Iterable[str]) -> dict[str, Any]:
+        found = {}
+        for key, setting in self.table(name, value).items():
+            plain = key.lower().replace("_", "-")
+            plain = "budgets" if plain == "budget" else plain  # as a spec spells it
+            if plain not in keys:
+                advice = did_you_mean(plain, keys) or f"the keys are {listing(keys)}"
+                message = f"there is no setting {quoted(key)} here"
+                raise SpecError(message, self.span(key), advice, "unknown-name")
+            if plain in found:
+                raise self.wrong(key, "given only once")
+            found[plain] = setting
+        return found
+
+    def texts(self, key: str, value: object) -> list[str]:
+        items: list[Any] = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) and "\0" not in item for item in items):
+            raise self.wrong(key, 'a list of strings, such as ["a", "b"]')
+        return items
+
+    def rules(self, key: str, value: object) -> list[str]:
+        words = split_words(self.texts(key, value))
+        for word in words:
+            rules_for(word, self.span(word))
+        return words
+
+    def project(self, value: object) -> Project:
+        table = self.known("cnncalc", value, _PROJECT_KEYS)
+        if not isinstance(strict := table.get("strict", False), bool):
+            raise self.wrong("strict", "true or false")
+        return Project(
+            os.path.dirname(self.source.name) or ".",
+            self.settings(table),
+            self.texts("paths", table.get("paths", [])),
+            self.texts("exclude", table.get("exclude", [])),
+            list(self.per_file(table)),
+            strict,
+        )
+
+    def per_file(self, table: dict[str, Any]) -> Iterator[tuple[str, Settings]]:
+        for pattern, own in self.table("per-file", table.get("per-file", {})).items():
+            yield pattern, self.settings(self.known(pattern, own, _FILE_KEYS))
+        ignores = self.table("per-file-ignores", table.get("per-file-ignores", {}))
+        for pattern, words in ignores.items():
+            yield pattern, Settings(ignore=self.rules(pattern, words))
+
+    def settings(self, table: dict[str, Any]) -> Settings:
+        shapes = table.get("input")
+        named = shapes if isinstance(shapes, dict) else {None: shapes} if shapes else {}
+        return Settings(
+            self.rules("select", table["select"]) if "select" in table else None,
+            self.rules("ignore", table.get("ignore", [])),
+            dict(self.budgets(table)),
+            {name: self.shape(shape) for name, shape in named.items()},
+            self.table("vars", table.get("vars", {})),
+        )
+
+    def shape(self, value: object) -> str:
+        try:
+            return "x".join(map(str, typed_shape(value)))
+        except SpecError:
+            raise self.wrong("input", 'a shape, such as "3x224x224"') from None
+
+    def budgets(self, table: dict[str, Any]) -> Iterator[tuple[str, Claim]]:
+        words = {word.replace("_", "-"): name for word, name in QUANTITY_WORDS.items()}
+        words |= BUDGET_KEYS
+        given = self.known("budgets", table.get("budgets", {}), words)
+        given |= {key: table[key] for key in BUDGET_KEYS if key in table}
+        for key, value in given.items():
+            from cnncalc.lint.budgets import budget  # slow to import, and often not needed
+
+            yield words[key], budget(words[key], str(value), self.span(key))

@@ -1,0 +1,69 @@
+"""Every rule. Importing a module registers its rules."""
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.lint.rule import REGISTERED, Rule
+from cnncalc.lint.rules import (
+    activations,
+    cost,
+    errors,
+    layout,
+    reading,
+    refusals,
+    speed,
+    windows,
+    wiring,
+)
+from cnncalc.wording import did_you_mean, quoted
+
+__all__ = [
+    "RULES",
+    "activations",
+    "cost",
+    "errors",
+    "layout",
+    "reading",
+    "refusals",
+    "speed",
+    "windows",
+    "wiring",
+]
+
+SEVERITIES = ("error", "warning", "advice")
+RULES: dict[str, Rule] = {
+    name: rule
+    for severity in SEVERITIES
+    for name, rule in REGISTERED.items()
+    if rule.severity == severity
+}
+
+
+def _of(*severities: str) -> frozenset[str]:
+    return frozenset(name for name, rule in RULES.items() if rule.severity in severities)
+
+
+GROUPS = {
+    "errors": _of("error"),
+    "warnings": _of("warning"),
+    "advice": _of("advice"),
+    "all": _of(*SEVERITIES),
+}
+DEFAULT = _of("error", "warning")
+
+
+def plain_word(word: str) -> str:
+    """A rule's or a group's name, however it was typed."""
+    plain = word.strip().lower().replace("_", "-")
+    return plain + "s" if plain + "s" in GROUPS else plain
+
+
+def rules_for(word: str, span: Span | None = None) -> frozenset[str]:
+    """The rules that a rule's or a group's name stands for."""
+    plain = plain_word(word)
+    if plain in RULES or plain in GROUPS:
+        return GROUPS.get(plain) or frozenset([plain])
+    raise unknown_rule(word, span)
+
+
+def unknown_rule(word: str, span: Span | None = None) -> SpecError:
+    advice = did_you_mean(word, RULES) or "`cnncalc rules` lists them"
+    return SpecError(f"there is no rule {quoted(word)}", span, advice, "unknown-name")

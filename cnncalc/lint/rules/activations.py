@@ -1,0 +1,224 @@
+"""Warnings about activations, and about what a layer's neighbour undoes."""
+
+from math import e
+
+from cnncalc.layers import conv, elementwise, norm, pool, rearrange, resize
+from cnncalc.layers.activation import ReLU, Softmax
+from cnncalc.layers.dense import Dense, Linear
+from cnncalc.lint import graph
+from cnncalc.lint.rule import Finding, rule
+from cnncalc.network import Network, Node
+from cnncalc.wording import plural
+
+_LINEAR_STEPS = (
+    *graph.PASSING,
+    elementwise.Scale,
+    norm.BatchNorm,
+    pool.AvgPool,
+    pool.AdaptiveAvgPool,
+    pool.GlobalAvgPool,
+    rearrange.Flatten,
+    resize.Pad,
+)
+
+
+def _is_linear_step(node: Node) -> bool:
+    return isinstance(node.layer, _LINEAR_STEPS) and not node.layer.activation
+
+
+@rule(
+    "missing-activation",
+    "warning",
+    Linear,
+    fix="Put an activation between the two layers, or remove one of them.",
+    example="input 784\ndense 128\ndense 10 softmax",
+    mended="input 784\ndense 128 relu\ndense 10 softmax",
+)
+def missing_activation(node: Node, layer: Linear, network: Network) -> Finding | None:
+    """Two linear layers have no activation between them.
+
+    A linear function of a linear function is linear, so the pair can compute nothing that one layer
+    could not. Batch norm, dropout, average pooling and flatten do not change that.
+
+    Pairs that split one layer on purpose are not reported: 1×n then n×1, depthwise with pointwise,
+    a linear bottleneck, a low-rank pair of dense layers, and a learned upsampling.
+    """
+    if layer.activation:
+        return None
+    second = graph.first(graph.after(node, network), _is_linear_step)
+    if not second or not isinstance(second.layer, Linear) or _is_deliberate(node, second):
+        return None
+    way = [step for step in graph.before(second) if step.index > node.index]
+    last = next((step for step in way if isinstance(step.layer, norm.BatchNorm)), node)
+    count = plural(node.counts.params + second.counts.params, "parameter")
+    return Finding(
+        node,
+        f"{node.name} feeds {second.name} with no activation between them, "
+        f"so their {count} act as one linear layer",
+        f"add `{network.dialect.step(ReLU(), [last])}` after {last.name}",
+        mark="no activation follows",
+    )
+
+
+def _is_deliberate(first: Node, second: Node) -> bool:
+    one, two = first.layer, second.layer
+    if not (one.trainable and two.trainable) or graph.groups(first) != graph.groups(second):
+        return True  # a fixed filter, or one half of a separable convolution
+    (wide, narrow), (_, out) = graph.widths(first), graph.widths(second)
+    if isinstance(one, Dense):
+        return 2 * narrow * (wide + out) <= wide * out  # low rank: half the weights of one layer
+    if graph.is_pointwise(first):
+        signs = narrow < wide, narrow < out, graph.follows_depthwise(first)
+        return (
+            sum(signs) >= 2 or two.kind == "convtranspose"
+        )  # a linear bottleneck, or FCN's scores
+    if not isinstance(one, conv.Convolution) or not isinstance(two, conv.Convolution):
+        return False
+    if one.kind == "convtranspose" != two.kind:
+        return True
+    if graph.is_depthwise(first) and one.dilations != two.dilations:
+        return True  # one large depthwise kernel, made of a dense one and a dilated one
+    spans = [(a > 1, b > 1) for a, b in zip(one.kernels, two.kernels)]
+    return (True, False) in spans and (False, True) in spans and (True, True) not in spans
+
+
+def _softmax_axis(node: Node) -> int | None:
+    """The axis of the softmax that this node ends in, if it ends in one."""
+    softmax = node.activation
+    if not isinstance(softmax, Softmax):
+        return None
+    if softmax is node.layer:
+        return node.result.x.axis(softmax.axis)
+    return 0 if node.result.x.framework.channels_first else len(node.shape) - 1
+
+
+def _feeding_softmax(node: Node) -> Node | None:
+    """The node whose values this one takes the softmax of, if it does nothing else to them."""
+    if not isinstance(node.activation, Softmax) or not graph.keeps_places(node):
+        return None
+    if isinstance(node.layer, norm.Norm):
+        return None
+    return graph.first(graph.before(node), _only_moves)
+
+
+def _only_moves(node: Node) -> bool:
+    return isinstance(node.layer, (*graph.PASSING, rearrange.View)) and not node.layer.activation
+
+
+@rule(
+    "single-unit-softmax",
+    "warning",
+    Softmax,
+    fix="Use a sigmoid for one yes-or-no output, or give the layer one unit for each class.",
+    example="input 64\ndense 1 softmax",
+    mended="input 64\ndense 1 sigmoid",
+)
+def single_unit_softmax(node: Node, layer: Softmax, network: Network) -> Finding | None:
+    """A softmax runs over one unit.
+
+    exp(x)/exp(x) is 1 whatever x is. The output is constant and its gradient is zero, so the
+    network trains without an error and learns nothing.
+    """
+    axis = _softmax_axis(node)
+    if axis is None or node.shape[axis] > 1:
+        return None
+    fix = "use `sigmoid` for a yes-or-no output, or 2 units"
+    if len(node.shape) > 1 and max(node.shape) > 1 and layer.axis is not None:
+        fix += f"; or take it over axis {node.shape.index(max(node.shape)) + 1}"
+    value = 1 if layer.kind == "softmax" else 0
+    message = f"a {layer.kind} over 1 unit gives {value} for every input"
+    return Finding(node, message, fix, "activation", f"always {value}")
+
+
+@rule(
+    "double-softmax",
+    "warning",
+    Softmax,
+    fix="Remove one of the two.",
+    example="input 64\ndense 10 softmax\nsoftmax",
+    mended="input 64\ndense 10\nsoftmax",
+)
+def double_softmax(node: Node, layer: Softmax, network: Network) -> Finding | None:
+    """A softmax takes the output of a softmax.
+
+    The second one gets values from 0 to 1, so no class can get more than e times the probability of
+    another. The network can never be confident, and its loss stalls.
+    """
+    source = _feeding_softmax(node)
+    if not source or not source.activation or source.activation.kind != "softmax":
+        return None
+    axis, earlier = _softmax_axis(node) or 0, _softmax_axis(source) or 0
+    classes = node.shape[axis]
+    if source.shape[earlier] != classes or (source.shape == node.shape and earlier != axis):
+        return None  # they normalise different axes
+    best = e / (e + classes - 1)
+    return Finding(
+        node,
+        f"{source.name} already ends in a softmax; after a second, "
+        f"none of the {classes:,} classes can pass a probability of {best:.2g}",
+        f"remove the softmax of {source.name}",
+        mark="the second softmax",
+    )
+
+
+@rule(
+    "relu-before-softmax",
+    "warning",
+    Softmax,
+    fix="Remove the ReLU: the layer before a softmax should be linear.",
+    example="input 64\ndense 10 relu\nsoftmax",
+    mended="input 64\ndense 10\nsoftmax",
+)
+def relu_before_softmax(node: Node, layer: Softmax, network: Network) -> Finding | None:
+    """A softmax takes the output of a ReLU.
+
+    Every negative score becomes 0, so those classes tie and get no gradient. A class whose score is
+    negative for all inputs never recovers.
+    """
+    source = _feeding_softmax(node)
+    if not source or not source.activation or source.activation.kind not in ("relu", "relu6"):
+        return None
+    classes, kind = node.shape[_softmax_axis(node) or 0], source.activation.kind
+    return Finding(
+        source,
+        f"the {kind} sets each negative one of the {plural(classes, 'score')} to 0 "
+        f"before the {layer.kind}",
+        f"remove this {kind}",
+        "activation",
+        "clips the scores",
+    )
+
+
+@rule(
+    "bias-before-batchnorm",
+    "warning",
+    Linear,
+    fix="Switch the bias off. Where a checkpoint holds it, suppress the finding instead.",
+    example="input 32x32x3\nconv 16 3\nbatchnorm -> relu",
+    mended="input 32x32x3\nconv 16 3 bias=false\nbatchnorm -> relu",
+)
+def bias_before_batchnorm(node: Node, layer: Linear, network: Network) -> Finding | None:
+    """A layer's bias goes straight into batch norm.
+
+    Batch norm subtracts each channel's mean, and the bias with it. Those parameters get no
+    gradient, and only cost memory and time. With an activation in between, the bias does count.
+    """
+    if not layer.bias or layer.activation or not layer.trainable or node.shares:
+        return None
+    following = graph.first(graph.after(node, network), _is_identity)
+    if not following or not isinstance(following.layer, norm.BatchNorm):
+        return None
+    x = following.result.x
+    axis = len(x.shape) - 1 if isinstance(layer, Dense) else x.channel_axis
+    if not following.layer.trainable or following.layer.weight_axes(x) != [axis]:
+        return None  # frozen statistics, or those of another axis, leave the bias in
+    return Finding(
+        node,
+        f"{following.name} cancels the {plural(node.shape[axis], 'bias', 'biases')} of {node.name}",
+        f"set {graph.setting(node, network, bias=False)}",
+        "bias",
+    )
+
+
+def _is_identity(node: Node) -> bool:
+    return node.layer.kind == "identity" and not node.layer.activation

@@ -1,0 +1,149 @@
+"""Warnings about axes: a layer that works on another one than was meant."""
+
+from collections.abc import Iterator
+from math import prod
+
+from cnncalc.layers import conv, leaves, merge, norm, pool, rearrange, resize
+from cnncalc.layers.dense import Dense
+from cnncalc.layers.sliding import Sliding
+from cnncalc.layers.values import spell
+from cnncalc.lint import graph
+from cnncalc.lint.rule import Finding, rule
+from cnncalc.network import Network, Node
+from cnncalc.network.inputs import axis_names, describe_input
+from cnncalc.wording import plural, times
+
+_FEW = 4  # no more than this many looks like the channels of an image
+_REARRANGING = (rearrange.Permute, rearrange.Reshape, rearrange.Flatten)
+_USING_A_MAP = (
+    Sliding,
+    merge.Merge,
+    pool.AdaptivePool,
+    pool.Reduction,
+    resize.Resize,
+    resize.PixelShuffle,
+    rearrange.Permute,
+)
+
+
+@rule(
+    "missing-flatten",
+    "warning",
+    Dense,
+    fix="Put `flatten` or `globalavgpool` before it. To mix channels, use a 1×1 convolution.",
+    example="input 28x28x1\nconv 8 3 relu\ndense 10 softmax",
+    mended="input 28x28x1\nconv 8 3 relu\nflatten\ndense 10 softmax",
+)
+def missing_flatten(node: Node, layer: Dense, network: Network) -> Finding | None:
+    """A dense layer gets a feature map.
+
+    A dense layer acts on the last axis only. Given a map it runs once at every position, and gives
+    a map of predictions where one was meant. In PyTorch that axis is the width.
+
+    It is not reported where the axes were rearranged for it, or where it mixes the channels of a
+    map that is then used as a map, as in ConvNeXt and in squeeze-and-excitation gates.
+    """
+    x = node.result.x
+    if not x.spatial or prod(x.shape[:-1]) == 1 or not _gets_a_map(node):
+        return None
+    if not x.framework.channels_first and _stays_a_map(node, network):
+        return None
+    values = prod(x.shape)
+    flatten = network.dialect.step(rearrange.Flatten(), node.inputs)
+    return Finding(
+        node,
+        f"{node.name} gets a {times(x.shape)} map, so it acts on the last axis only "
+        f"and gives {times(node.shape)}",
+        f"insert `{flatten}` before it: it then takes all {values:,} values, "
+        f"with {plural((values + layer.bias) * layer.units, 'parameter')}",
+        mark=f"gets {times(x.shape)}",
+    )
+
+
+def _gets_a_map(node: Node) -> bool:
+    """Whether the axes are still as an image or a window layer left them."""
+    for _ in range(graph.REACH):
+        node = node.inputs[0]
+        if isinstance(node.layer, (Dense, *_REARRANGING)):
+            return False  # of several dense layers, the first is the one to report
+        if isinstance(node.layer, Sliding):
+            return True
+        if not node.inputs:
+            return node.layer.kind == "input" and len(node.shape) > 2  # not a table of features
+    return False
+
+
+def _stays_a_map(node: Node, network: Network) -> bool:
+    for _ in range(graph.REACH):
+        readers = network.consumers[node.index]
+        if any(isinstance(reader.layer, _USING_A_MAP) for reader in readers[:_FEW]):
+            return True
+        if not readers or len(readers[0].shape) == 1:
+            return False
+        node = readers[0]
+    return True
+
+
+@rule(
+    "channel-order",
+    "warning",
+    leaves.Input,
+    norm.BatchNorm,
+    fix="Write the shape or the axis in the framework's order, or name the other framework.",
+    example="framework torch\ninput 32x32x3\nconv 16 3 pad=1 relu",
+    mended="framework torch\ninput 3x32x32\nconv 16 3 pad=1 relu",
+)
+def channel_order(node: Node, layer: object, network: Network) -> Finding | None:
+    """Channels first and channels last seem to be mixed up.
+
+    PyTorch reads 32×32×3 as 32 channels of a 32×3 image, and Keras makes the opposite of 3×32×32.
+    With padding the network still runs, on nonsense. The same goes for a batch norm that names the
+    other framework's channel axis.
+    """
+    if isinstance(layer, norm.BatchNorm):
+        return _norm_axis(node, layer, network) if layer.axis else None
+    framework = network.framework
+    other = framework._replace(channels_first=not framework.channels_first)
+    channels, spatial = other.split(node.shape)
+    if not spatial or channels > _FEW or min(spatial) <= (_FEW if spatial[1:] else 8 * channels):
+        return None
+    if not any(_slides_across(window, other.channels_first) for window in _windows(node, network)):
+        return None
+    return Finding(
+        node,
+        f"the network is {framework.order}, so its input is read as "
+        f"{describe_input(node.shape, framework)}",
+        f"write the input as {spell(framework.join(channels, spatial))}",
+        mark=plural(framework.split(node.shape)[0], "channel"),
+    )
+
+
+def _windows(node: Node, network: Network) -> Iterator[Sliding]:
+    """The window layers that get an input with its axes as they are."""
+    for reader in network.consumers[node.index]:
+        way = iter([reader, *graph.after(reader, network)])
+        found = graph.first(way, lambda n: graph.keeps_places(n) or n.layer.kind == "pad")
+        if found and isinstance(found.layer, Sliding):
+            yield found.layer
+
+
+def _slides_across(window: Sliding, is_first: bool) -> bool:
+    """False for an n×1 kernel that was shaped for the short axis, as for a signal."""
+    return window.kernels[0 if is_first else -1] > 1 or max(window.kernels) == 1
+
+
+def _norm_axis(node: Node, layer: norm.BatchNorm, network: Network) -> Finding | None:
+    x = node.result.x
+    axis = x.axis(layer.axis)
+    is_other_end = bool(x.spatial) and axis == len(x.shape) - 1 - x.channel_axis != x.channel_axis
+    source = graph.first(graph.before(node), graph.keeps_places)
+    if not is_other_end or not source or not isinstance(source.layer, conv.Convolution):
+        return None
+    right = 1 if x.framework.channels_first else -1
+    return Finding(
+        node,
+        f"axis {layer.axis} of {times(x.shape)} is the {axis_names(x.shape, x.framework)[axis]}, "
+        f"not the {plural(x.channels, 'channel')}: the network is {x.framework.order}",
+        f"set {graph.setting(node, network, axis=right)}",
+        "axis",
+    )

@@ -1,0 +1,119 @@
+"""The errors that end the reading of a file. Nothing in it was checked, so none can be ignored."""
+
+from cnncalc.lint.rule import error
+
+UNREADABLE: set[str] = set()
+
+
+def unreadable(name: str, text: str, *, fix: str, example: str, mended: str) -> None:
+    UNREADABLE.add(name)
+    error(name, text, fix=fix, example=example, mended=mended)
+
+
+unreadable(
+    "unreadable",
+    """The file cannot be read as a network.
+
+    It is missing, empty, damaged or not UTF-8 text.""",
+    fix="Do as the message says. To leave a file out of a folder's check, list it under `exclude`.",
+    example="# no layers yet",
+    mended="input 28x28x1\nconv 8 3 relu",
+)
+unreadable(
+    "syntax",
+    """The text breaks the grammar of specs, or is not valid YAML.
+
+    The reading stops at the first such place, so there may be more behind it.""",
+    fix="Mend the line at the mark.",
+    example="input 28x28x1\nrepeat 2\n  conv 8 3 relu",
+    mended="input 28x28x1\nrepeat 2:\n  conv 8 3 relu",
+)
+unreadable(
+    "unknown-name",
+    """A word is no layer kind, block, label, var or rule.
+
+    A mistyped name is never passed over: the network would silently lack a layer, or a mistyped
+    suppression would seem to work.""",
+    fix="Use the name that the message offers. `cnncalc layers` and `cnncalc rules` list them.",
+    example="input 28x28x1\nmaxpol 2",
+    mended="input 28x28x1\nmaxpool 2",
+)
+unreadable(
+    "bad-argument",
+    """A layer's setting is unknown, missing, given twice or out of range.
+
+    No input could make such a layer work.""",
+    fix="Give a value of the kind that the message asks for. `cnncalc layers KIND` lists them.",
+    example="input 28x28x1\nconv 8 3 stride=0",
+    mended="input 28x28x1\nconv 8 3 stride=1",
+)
+unreadable(
+    "ambiguous-input",
+    """The input's shape could be read in two ways.
+
+    Channels first and channels last give different figures for every layer, so cnncalc does not
+    guess. A shape that still has its batch axis is refused for the same reason.""",
+    fix="Name the framework, and leave the batch out of the shape.",
+    example="input 16x32x64\nconv 8 3",
+    mended="framework torch\ninput 16x32x64\nconv 8 3",
+)
+unreadable(
+    "no-input",
+    """The input's shape is not known.
+
+    Every figure follows from it. PyTorch code never states it, so it has to come from outside.""",
+    fix="Add an `input` line, give `--input`, or set `input` for the file in pyproject.toml.",
+    example="conv 8 3 relu",
+    mended="input 28x28x1\nconv 8 3 relu",
+)
+unreadable(
+    "too-large",
+    """The input is past one of cnncalc's limits.
+
+    The limits lie far above real networks, so the usual cause is a mistyped count or a block that
+    calls itself without end.""",
+    fix="Correct the count, or end the calls with an `if`.",
+    example="input 8x8x4\nrepeat 3000000:\n  conv 4 1 relu",
+    mended="input 8x8x4\nrepeat 3:\n  conv 4 1 relu",
+)
+
+_IMPORT = "from torch import nn\n"
+_MODEL = _IMPORT + "\nmodel = nn.Sequential(nn.Conv2d(3, 8, 3), {})"
+unreadable(
+    "unsupported",
+    """A model has an operation, a loop or a condition that cnncalc cannot follow.
+
+    Such a part is never skipped or counted as zero, as every later figure would be wrong. Python
+    source is read without running it, so what only running would show stops the reading too.""",
+    fix="Name the model, as in `model.py:Net`, to have PyTorch run it; or `exclude` the file.",
+    example=_MODEL.format("nn.LSTM(30, 8)"),
+    mended=_MODEL.format("nn.ReLU()"),
+)
+unreadable(
+    "no-model",
+    """A Python file holds no model.
+
+    It has no `nn.Module` class with layers, no `Sequential` and no Keras `Model`. In a folder, such
+    a file is passed over; it is an error only where it was named.""",
+    fix="Name the file that defines the model.",
+    example=_IMPORT + "\nloss = nn.CrossEntropyLoss()",
+    mended=_MODEL.format("nn.ReLU()"),
+)
+_NET = """
+class {}(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = nn.Conv2d(3, {}, 3)
+
+    def forward(self, x):
+        return self.conv(x)
+"""
+unreadable(
+    "several-models",
+    """A Python file holds more than one model.
+
+    The model is the class that no other uses. Where there are several, cnncalc does not guess.""",
+    fix="Name each one, as in `model.py:Small`, or give each a file of its own.",
+    example=(_IMPORT + _NET.format("Small", 8) + _NET.format("Large", 64)).rstrip(),
+    mended=(_IMPORT + _NET.format("Small", 8)).rstrip(),
+)

@@ -1,0 +1,146 @@
+"""Settings that cnncalc can work out, but that PyTorch or Keras would refuse."""
+
+import re
+
+from cnncalc.geometry import Transposed, Window
+from cnncalc.layers import Layer, conv, norm, pool, resize
+from cnncalc.layers.sliding import Sliding
+from cnncalc.layers.values import per_axis
+from cnncalc.lint import graph
+from cnncalc.lint.rule import Finding, rule
+from cnncalc.network import Network, Node
+from cnncalc.wording import compact, times
+
+_MODE_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
+_KERAS_CALL = r"\w[123]D(?:Transpose)?\("
+
+
+@rule(
+    "framework-refuses",
+    "warning",
+    Sliding,
+    resize.Upsample,
+    norm.InstanceNorm,
+    fix="Use the setting that the finding gives, or do the padding in a layer of its own.",
+    example="framework torch\ninput 3x32x32\nconv 16 3 stride=2 pad=same",
+    mended="framework torch\ninput 3x32x32\nconv 16 3 stride=2 pad=1",
+)
+def framework_refuses(node: Node, layer: Layer, network: Network) -> Finding | None:
+    """The framework would refuse a layer's settings.
+
+    PyTorch refuses `same` with a stride, on a pool or on a transposed convolution; `causal`; pool
+    padding over half the kernel; output padding as large as both stride and dilation; an
+    interpolation mode of another rank; and instance norm of a single position.
+
+    Keras refuses a stride together with a dilation; output padding as large as the stride; groups
+    on a transposed convolution; `causal` except on Conv1D; and, in its own calls, a number as
+    padding. A spec that names no framework, by a line or by its spelling, is not held to either.
+    """
+    if network.framework.is_keras:
+        if not isinstance(layer, Sliding) or (network.framework_implied and not _is_keras(node)):
+            return None
+        return _in_keras(node, layer, network)
+    if network.framework_implied:
+        return None
+    if isinstance(layer, Sliding):
+        return _torch_padding(node, layer, network) or _torch_output_pad(node, layer, network)
+    spatial = node.result.x.spatial
+    if isinstance(layer, norm.InstanceNorm) and max(spatial) == 1:
+        message = f"PyTorch refuses instance norm of a {times(spatial)} map, which has no variance"
+        return Finding(node, message, f"remove {node.name}, or downsample less before it")
+    if isinstance(layer, resize.Upsample):
+        fitting = [mode for mode, rank in _MODE_RANKS.items() if rank == len(spatial)]
+        if layer.mode in _MODE_RANKS and layer.mode not in fitting:
+            message = f"PyTorch refuses {layer.mode} interpolation of a {len(spatial)}-D map"
+            fix = graph.setting(node, network, mode=(*fitting, "nearest")[0])
+            return Finding(node, message, f"set {fix}", "mode")
+    return None
+
+
+def _torch_padding(node: Node, layer: Sliding, network: Network) -> Finding | None:
+    is_pool, is_transposed = isinstance(layer, pool.Pool), isinstance(layer, conv.ConvTranspose)
+    if layer.pad == "causal":
+        message = "PyTorch has no `causal` padding"
+    elif layer.pad == "same" and (is_pool or is_transposed):
+        message = f"PyTorch refuses `same` on {'a pool' if is_pool else 'a transposed convolution'}"
+    elif layer.pad == "same" and max(layer.strides) > 1:
+        message = f"PyTorch refuses `same` with a stride of {compact(layer.strides)}"
+    elif is_pool and any(min(m) > k // 2 for m, k in zip(layer.margins(), layer.kernels)):
+        message = f"PyTorch refuses to pad a {times(layer.kernels)} pool by more than half of it"
+        most = graph.one_or_all([kernel // 2 for kernel in layer.kernels])
+        return Finding(node, message, f"set {graph.setting(node, network, pad=most)}", "pad")
+    else:
+        return None
+    return Finding(node, message, _in_numbers(node, layer, network), "pad")
+
+
+def _in_numbers(node: Node, layer: Sliding, network: Network) -> str:
+    """How to get the same size without the word."""
+    windows = [w for w in node.result.windows if isinstance(w, Window | Transposed)]
+    pads = [max(window.left, window.right) for window in windows]
+    even = [window._replace(left=pad, right=pad) for window, pad in zip(windows, pads)]
+    short = [window.output - padded.output for window, padded in zip(windows, even)]
+    settings: dict[str, object] = {"pad": graph.one_or_all(pads)}
+    if isinstance(layer, conv.ConvTranspose):
+        extras = [w.extra + n for w, n in zip(windows, short) if isinstance(w, Transposed)]
+        settings |= {"output_pad": graph.one_or_all(extras)} if any(extras) else {}
+    elif any(short) or layer.pad == "causal":
+        margins = tuple((window.left, window.right) for window in windows)
+        step = network.dialect.step(resize.Pad(size=margins), node.inputs)
+        return f"insert `{step}` before it, and set {graph.setting(node, network, pad=0)}"
+    return f"set {graph.setting(node, network, **settings)}, which gives the same size"
+
+
+def _torch_output_pad(node: Node, layer: Sliding, network: Network) -> Finding | None:
+    bounds = [max(pair) for pair in zip(layer.strides, layer.dilations)]
+    return _output_pad(node, network, bounds, "PyTorch", "the stride or the dilation")
+
+
+def _output_pad(
+    node: Node, network: Network, bounds: list[int], framework: str, bound: str
+) -> Finding | None:
+    layer = node.layer
+    if not isinstance(layer, conv.ConvTranspose) or not layer.output_pad:
+        return None
+    extras = per_axis(layer.output_pad, layer.rank, "output_pad")
+    allowed = [min(extra, most - 1) for extra, most in zip(extras, bounds)]
+    if tuple(allowed) == extras:
+        return None
+    return Finding(
+        node,
+        f"{framework} refuses an output padding of {compact(extras)}: "
+        f"it must be less than {bound}, {compact(bounds)}",
+        f"set {graph.setting(node, network, output_pad=graph.one_or_all(allowed))}",
+        "output_pad",
+    )
+
+
+def _is_keras(node: Node) -> bool:
+    """Whether the layer is written as a call of Keras's own class."""
+    return bool(node.origin.span and re.search(_KERAS_CALL, node.origin.span.text))
+
+
+def _in_keras(node: Node, layer: Sliding, network: Network) -> Finding | None:
+    if isinstance(layer, conv.Conv) and max(layer.dilation) > 1 and max(layer.strides) > 1:
+        return Finding(
+            node,
+            f"Keras refuses a stride of {compact(layer.strides)} together with "
+            f"a dilation of {compact(layer.dilations)}",
+            f"set {graph.setting(node, network, dilation=1)}, or stride in a layer of its own",
+            "dilation",
+        )
+    if isinstance(layer, conv.ConvTranspose) and layer.groups > 1:
+        message = f"Keras has no transposed convolution in {layer.groups} groups"
+        return Finding(node, message, "leave `groups` out", "groups")
+    is_causal = layer.pad == "causal" and isinstance(layer, conv.Convolution)
+    is_number = isinstance(layer.pad, tuple) and _is_keras(node)
+    if is_number or (is_causal and (layer.kind, layer.rank) != ("conv", 1)):
+        message = f"Keras takes only `same` or `valid` as the padding of {node.title}"
+        kind = resize.Crop if isinstance(layer, conv.ConvTranspose) else resize.Pad
+        windows = [w for w in node.result.windows if isinstance(w, Window | Transposed)]
+        margins = tuple((window.left, window.right) for window in windows)
+        step = network.dialect.step(kind(layer.rank, size=margins), node.inputs)
+        place = "before" if kind is resize.Pad else "after"
+        fix = f"set {graph.setting(node, network, pad='valid')}, and insert `{step}` {place} it"
+        return Finding(node, message, fix, "pad")
+    return _output_pad(node, network, list(layer.strides), "Keras", "the stride")
