@@ -113,6 +113,12 @@ def test_a_deeper_relative_only_adds_layers(a, b, added):
     assert [row["status"] for row in found] == ["added"] * added
 
 
+def test_added_blocks_are_listed_whole():
+    found = cli_json("diff", "resnet18", "resnet34")["layers"]
+    block = ["conv", "batchnorm", "relu", "conv", "batchnorm", "add", "relu"]
+    assert [row["kind"] for row in found] == block * 8
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_rows_account_for_both_networks(seed):
     a, b = random.Random(seed).sample(sorted(bundled_paths()), 2)

@@ -64,6 +64,16 @@ def test_the_centre_is_where_unit_zero_looks():
     assert [(r["centre"][0], r["jump"][0]) for r in rows] == [(2, 1), (2.5, 2), (2.5, 4), (1.5, 2)]
 
 
+def test_the_totals_of_a_folded_table_name_its_rows():
+    printed = cli("summary", "resnet50", "--depth", 1).stdout
+    assert "427×427 at bottleneck_15" in printed and "MB at bottleneck\n" in printed
+
+
+def test_an_input_that_is_permuted_first_is_described_in_its_own_order():
+    printed = cli("summary", "-e", "framework torch; input 8x9x3; permute (3,1,2); conv 4 3").stdout
+    assert "8×9×3 (height × width × channels), channels last" in printed
+
+
 def test_depth_folds_blocks_and_keeps_the_totals():
     whole, folded = (cli_json("summary", "resnet50", *more) for more in ([], ["--depth", 1]))
     assert len(folded["layers"]) < len(whole["layers"]) / 4

@@ -135,23 +135,34 @@ def _family(layer: Layer) -> Hashable:
 def _snap_to_blocks(pairs: list[Pair], side: int, rows: Sequence[Row], items: list[int]) -> None:
     """Among repeated layers, a run that has no partners could lie at several places.
 
-    Move each one up to where a block begins, if it can go there.
+    Move each one up or down to where a block begins, if it can go there.
     """
     for start, stop in list(_lone_runs(pairs, side)):
-        first, count = pairs[start][side] or 0, stop - start
-        shift = 0
-        while not _begins_block(rows, first - shift):
-            shift += 1
-            movable = shift <= start and None not in pairs[start - shift]
-            if not movable or items[first - shift] != items[first - shift + count]:
-                break
-        else:
-            # The run trades places with the `shift` pairs above it.
-            others = [pair[1 - side] for pair in pairs[start - shift : stop]]
-            others = others[shift:] + others[:shift]
-            for place, other in enumerate(others, -shift):
-                own = first + place
-                pairs[start + place] = (other, own) if side else (own, other)
+        first = pairs[start][side] or 0
+        shifts = _free_shifts(pairs, start, stop, items, first)
+        shift = next((shift for shift in shifts if _begins_block(rows, first + shift)), 0)
+        # The run trades places with the pairs that it passes.
+        places = range(min(start, start + shift), max(stop, stop + shift))
+        others = [pairs[place][1 - side] for place in places]
+        for place, other in zip(places, others[-shift:] + others[:-shift]):
+            own = first + place - start
+            pairs[place] = (other, own) if side else (own, other)
+
+
+def _free_shifts(
+    pairs: Sequence[Pair], start: int, stop: int, items: list[int], first: int
+) -> Iterator[int]:
+    """How far a run can slide at no cost: each item that it takes in equals one that it leaves."""
+    yield 0
+    count = stop - start
+    for shift in range(-1, -start - 1, -1):
+        if None in pairs[start + shift] or items[first + shift] != items[first + shift + count]:
+            break
+        yield shift
+    for passed in range(len(pairs) - stop):
+        if None in pairs[stop + passed] or items[first + passed] != items[first + passed + count]:
+            break
+        yield passed + 1
 
 
 def _lone_runs(pairs: Sequence[Pair], side: int) -> Iterator[tuple[int, int]]:

@@ -27,9 +27,9 @@ class Summary:
 
     def heading(self) -> Facts:
         network = self.network
-        framework = network.framework
         facts = [("Model", f'"{network.name}"')]
         for node in network.inputs:
+            framework = network.order_of(node)
             heading = "Input" if len(network.inputs) == 1 else f"Input {node.name}"
             order = f"{framework.order} ({framework.name})" if node.shape[1:] else framework.name
             facts.append((heading, f"{describe_input(node.shape, framework)}, {order}"))
@@ -54,9 +54,15 @@ class Summary:
         last = network.last_placed
         if last and (field := network.fields[last.index]):
             mark = "*" if field.whole_input else ""
-            facts.append(("Receptive field", f"{times(field.size or ())}{mark} at {last.name}"))
+            size = times(field.size or ())
+            facts.append(("Receptive field", f"{size}{mark} at {self._row(last.name)}"))
         facts += self._largest("Most params", lambda row: row.counts.params, counts.params)
         return facts + self._largest("Most MACs", lambda row: row.macs, macs)
+
+    def _row(self, layer: str) -> str:
+        """The name of the row that a layer is in, which may be a folded block."""
+        rows = self.layers.rows if self.view.depth is not None else []
+        return next((row.name for row in rows for n in row.nodes if n.name == layer), layer)
 
     def _largest(self, heading: str, cost: Callable[[Row], int], whole: int) -> Facts:
         """Where a cost sits, if there is more than one place."""
@@ -74,7 +80,7 @@ class Summary:
             ("Memory", f"for a batch of {memory.batch:,}, in {memory.dtype}"),
             ("Weights", short_bytes(memory.weights)),
             ("All activations", f"{short_bytes(memory.activations)} ({values:,} values)"),
-            ("Peak activations", f"{short_bytes(memory.peak)} at {memory.peak_layer}"),
+            ("Peak activations", f"{short_bytes(memory.peak)} at {self._row(memory.peak_layer)}"),
             ("Training estimate", f"{sgd} with SGD, {adam} with Adam"),
         ]
 
