@@ -25,6 +25,12 @@ class Commands(click.Group):
         command: click.Command = import_module(f"cnncalc.cli.commands.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each command's first sentence in full, where click would cut it to one line."""
+        commands = filter(None, (self.get_command(ctx, name) for name in self.list_commands(ctx)))
+        with formatter.section("Commands"):
+            formatter.write_dl([(c.name or "", c.get_short_help_str(200)) for c in commands])
+
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TextIO, TypeVar
 
 import click
 
+from cnncalc.bundled import bundled_paths
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.files import text_source
 from cnncalc.render.findings import finding_lines
 from cnncalc.render.terminal import show, terminal_width, write
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from cnncalc.api import LoadedNetwork
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -39,6 +42,23 @@ class Chosen(NamedTuple):
             report(network.diagnostics, sys.stderr)
             sys.exit(1)
         return network
+
+
+class SourceWord(click.ParamType):
+    """Any word. The shell completes it as a file, or else as a bundled name."""
+
+    name = "source"
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        from glob import escape, glob
+
+        from click.shell_completion import CompletionItem
+
+        names = [CompletionItem(name) for name in bundled_paths() if name.startswith(incomplete)]
+        is_file = not names or glob(escape(incomplete) + "*")
+        return [CompletionItem(incomplete, "file")] if is_file else names
 
 
 def pairs_option(flag: str, name: str, help: str) -> Callable[[Command], Command]:
@@ -77,10 +97,7 @@ def source_options(rest: str | None = None) -> Callable[[Callable[..., Any]], Ca
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @click.argument(
-            "words",
-            nargs=-1,
-            type=click.Path(readable=False),
-            metavar=f"SOURCE {rest or ''}".strip(),
+            "words", nargs=-1, type=SourceWord(), metavar=f"SOURCE {rest or ''}".strip()
         )
         @click.option("-e", "--expr", "text", metavar="SPEC", help="A spec, in place of SOURCE.")
         @override_options

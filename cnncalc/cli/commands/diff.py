@@ -3,14 +3,21 @@ from typing import Any
 
 import click
 
-from cnncalc.cli.common import Chosen, format_option, override_options, pairs_option, write_json
+from cnncalc.cli.common import (
+    Chosen,
+    SourceWord,
+    format_option,
+    override_options,
+    pairs_option,
+    write_json,
+)
 from cnncalc.files import text_source
 from cnncalc.render.terminal import show, terminal_width, write
 
 
 # -e arrives among the words, because only there does it keep its place as A or B.
 @click.command("diff", context_settings={"ignore_unknown_options": True})
-@click.argument("words", nargs=-1, type=click.Path(readable=False), metavar="A B")
+@click.argument("words", nargs=-1, type=SourceWord(), metavar="A B")
 @override_options
 @pairs_option("--input-b", "input_b", "Use another input shape for B alone.")
 @pairs_option("--set-b", "vars_b", "Give a var another value in B alone.")

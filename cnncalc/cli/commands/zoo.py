@@ -1,5 +1,6 @@
 import click
 
+from cnncalc.bundled import bundled_paths
 from cnncalc.cli.common import format_option, write_json
 from cnncalc.diagnostics import SpecError
 from cnncalc.render.terminal import show, terminal_width, write
@@ -8,7 +9,11 @@ _ORDERS = ("name", "params", "macs", "field", "activations")
 
 
 @click.command("zoo")
-@click.argument("name", required=False)
+@click.argument(
+    "name",
+    required=False,
+    shell_complete=lambda ctx, param, typed: [n for n in bundled_paths() if n.startswith(typed)],
+)
 @format_option("table", "json", "csv", "markdown")
 @click.option(
     "--sort",
@@ -27,7 +32,6 @@ def command(name: str | None, format: str, sort: str) -> None:
       cnncalc zoo resnet18 > mine.yaml
     """
     from cnncalc.api import load
-    from cnncalc.bundled import bundled_paths
     from cnncalc.render.zoo import entry_of, in_order, zoo_csv, zoo_lines, zoo_table
 
     if name is not None:
@@ -48,7 +52,6 @@ def command(name: str | None, format: str, sort: str) -> None:
 
 
 def _spec_text(name: str) -> str:
-    from cnncalc.bundled import bundled_paths
     from cnncalc.files import read_source
     from cnncalc.frameworks.names import plain_key
     from cnncalc.wording import did_you_mean, quoted
