@@ -44,10 +44,11 @@ class Chosen(NamedTuple):
         return network
 
 
-class SourceWord(click.ParamType):
+class SourceWord(click.Path):
     """Any word. The shell completes it as a file, or else as a bundled name."""
 
-    name = "source"
+    def __init__(self) -> None:
+        super().__init__(readable=False)  # the readers say what is wrong with a file
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
@@ -58,7 +59,7 @@ class SourceWord(click.ParamType):
 
         names = [CompletionItem(name) for name in bundled_paths() if name.startswith(incomplete)]
         is_file = not names or glob(escape(incomplete) + "*")
-        return [CompletionItem(incomplete, "file")] if is_file else names
+        return super().shell_complete(ctx, param, incomplete) if is_file else names
 
 
 def pairs_option(flag: str, name: str, help: str) -> Callable[[Command], Command]:
