@@ -158,3 +158,13 @@ def test_fields_are_the_extent_of_the_gradient(seed, request):
             assert axis.reach(unit) == ((reached[0], reached[-1]) if reached else None), spec
             widths += [reached[-1] - reached[0] + 1] if reached else []
         assert axis.size == max(widths), spec
+
+
+def test_a_fixed_kernel_costs_macs_but_is_no_parameter():
+    blur = pytest.importorskip("timm.layers").BlurPool2d(8)
+    with flop_counter.FlopCounterMode(display=False) as counter:
+        blur(torch.zeros(1, 8, 16, 16))
+    network = cnncalc.loads("input 8x16x16; depthwise 3 stride=2 pad=1 bias=false fixed=true")
+    assert 2 * network.macs == counter.get_total_flops()
+    assert network.counts.params == sum(p.numel() for p in blur.parameters())
+    assert network.counts.non_trainable == sum(b.numel() for b in blur.buffers())

@@ -20,6 +20,7 @@ class Linear(Layer):
     bias: bool = option(values.FLAG, "whether a bias is added", True, "use_bias")
     weight: Any = option(values.NUMBERS, "the kernel's numbers, for `forward`", None)
     bias_value: Any = option(values.NUMBERS, "the bias's numbers, for `forward`", None)
+    fixed: bool = option(values.FLAG, "the weights are given, not learned, as in a blur", False)
 
     def prepare(self, settings: dict[str, object]) -> dict[str, object]:
         # Beside written-out weights, `bias=1` is the number one and not "true".
@@ -27,6 +28,12 @@ class Linear(Layer):
         if isinstance(bias, tuple | list) or (type(bias) in (int, float) and "weight" in settings):
             return settings | {"bias": True, "bias_value": bias}
         return settings
+
+    def infer(self, x: Inputs) -> Inference:
+        result = super().infer(x)
+        if not self.fixed:
+            return result
+        return result._replace(weights=tuple(w._replace(fixed=True) for w in result.weights))
 
     def biases(self, count: int) -> list[Weight]:
         return [Weight("bias", (count,), "bias")] if self.bias else []

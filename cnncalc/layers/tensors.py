@@ -49,6 +49,7 @@ class Weight(NamedTuple):
     name: str
     shape: Shape
     role: str  # kernel, scale, bias, or statistic (stored, but never trained)
+    fixed: bool = False  # given, as a blur filter is, and counted as a statistic is
 
     @property
     def size(self) -> int:

@@ -39,7 +39,7 @@ class Counts(NamedTuple):
     def of(arrays: Iterable[Weight], framework: Framework, trainable: bool = True) -> Counts:
         sizes = {"kernel": 0, "scale": 0, "bias": 0, "statistic": 0}
         for array in arrays:
-            sizes[array.role] += array.size
+            sizes["statistic" if array.fixed else array.role] += array.size
         weights, biases, statistics = (
             sizes["kernel"] + sizes["scale"],
             sizes["bias"],

@@ -87,7 +87,7 @@ class Summary:
     def footnotes(self) -> list[str]:
         network, notes = self.network, []
         if not network.fault and network.counts.stored != network.counts.params:
-            notes.append("As in PyTorch, running statistics are not in the total.")
+            notes.append("As in PyTorch, buffers such as running statistics are not in the total.")
         if not network.fault and network.unused:
             names = ", ".join(unused.name for unused in network.unused)
             notes.append(f"The totals include weights that are never used: {names}.")
