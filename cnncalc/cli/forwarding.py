@@ -88,7 +88,7 @@ def load_for(chosen: Chosen, data: Mapping[str | None, Data]) -> LoadedNetwork:
         except SpecError as error:
             errors.append(error)
             continue
-        if values.suits(network.inputs[0].shape, network.framework):
+        if values.suits(network.inputs[0].shape, network.order_of(network.inputs[0])):
             networks.append(network)
             if not network.fault and not _rows_are_samples(network, values):
                 return network

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from cnncalc.network.inputs import describe_input
-from cnncalc.render.table import Column, Table, csv_text, markdown_text
-from cnncalc.render.text import Line, paragraph
+from cnncalc.render.summary import Facts, bullets, fact_lines
+from cnncalc.render.table import Column, Table, csv_text
+from cnncalc.render.text import Line
 from cnncalc.runtime.paper import nested, number
 from cnncalc.wording import plural, times
 
@@ -15,8 +17,6 @@ if TYPE_CHECKING:
     from cnncalc.runtime.figures import Figures
     from cnncalc.runtime.kernels.arrays import Array
     from cnncalc.runtime.report import Report
-
-Facts = list[tuple[str, str]]  # each a heading and its text
 
 MOST_SHOWN = 64  # values of an output that is printed whole
 _STATISTICS = ("mean", "std", "min", "max")
@@ -37,37 +37,41 @@ def short(value: float) -> str:
     if not 0.001 <= size < 99_999:
         mantissa, exponent = f"{value:.0e}".split("e")
         return f"{mantissa}e{int(exponent)}"
-    return f"{value:.{sum([size < 99.95, size < 9.995, size < 0.0995])}f}"
+    decimals = sum(size < bound for bound in (99.95, 9.995, 0.0995))
+    return f"{value:.{decimals}f}"
 
 
 def table_of(report: Report, width: int) -> Table:
     """Shapes stand with their batch axis, as in the summary, where there is room for that."""
-    for with_batch in True, False:
-        table = Table(_COLUMNS, [_row(row, report.batch * with_batch) for row in report.figures])
-        if table.fits(width):
-            break
-    return table
+    table = Table(_COLUMNS, _rows(report, report.batch))
+    return table if table.fits(width) else Table(_COLUMNS, _rows(report, None))
 
 
-def _row(row: Figures, batch: int) -> list[str]:
-    shape = str((batch, *row.shape)) if batch else times(row.shape)
-    time = f"{row.seconds * 1000:.{sum([row.seconds < 0.1, row.seconds < 0.01])}f}"
-    statistics = [short(getattr(row, name)) for name in _STATISTICS]
-    mark = "" if row.as_inferred else " !"
-    return [
-        row.node.name,
-        shape + mark,
-        *statistics,
-        f"{row.zeros:.0%}",
-        time if row.seconds else "-",
-    ]
+def _rows(report: Report, batch: int | None) -> Iterator[list[str]]:
+    for row in report.figures:
+        shape = str((batch, *row.shape)) if batch else times(row.shape)
+        shape += "" if row.as_inferred else " !"
+        statistics = [short(getattr(row, name)) for name in _STATISTICS]
+        yield [row.node.name, shape, *statistics, _share(row.zeros), _milliseconds(row.seconds)]
+
+
+def _share(share: float) -> str:
+    """0% is none and 100% is all: a dead layer must not look like one that is nearly dead."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _milliseconds(seconds: float) -> str:
+    decimals = 2 if seconds < 0.01 else 1 if seconds < 0.1 else 0
+    return f"{seconds * 1000:.{decimals}f}" if seconds else "-"
 
 
 def heading(report: Report) -> Facts:
     network = report.network
     facts = [("Model", f'"{network.name}"')]
     for node in network.inputs:
-        shape = describe_input(node.shape, network.framework)
+        shape = describe_input(node.shape, network.order_of(node))
         name = "Input" if len(network.inputs) == 1 else f"Input {node.name}"
         facts.append((name, f"{shape}, {plural(report.batch, 'sample')}"))
     return facts + origins(report) + [("Note", note) for note in network.notes]
@@ -81,18 +85,14 @@ def origins(report: Report) -> Facts:
 
 
 def totals(report: Report) -> Facts:
-    facts = [
-        (
-            "Wrong shape",
-            f"{row.node.name} gave {times(row.shape)}, but {times(row.node.shape)} was inferred",
-        )
-        for row in report.surprises
-    ] or [("Shapes", "every output has the shape that was inferred")]
+    facts = [] if report.surprises else [("Shapes", "every output has the shape that was inferred")]
+    for node, shape, *_ in report.surprises:
+        found = f"{node.name} gave {times(shape)}, but {times(node.shape)} was inferred"
+        facts.append(("Wrong shape", found))
     if first := next((row for row in report.figures if not row.is_finite), None):
         facts.append(("Not finite", f"{first.node.name} is the first to hold inf or NaN"))
-    facts.append(
-        ("Time", f"{sum([row.seconds for row in report.figures]) * 1000:,.1f} ms in the layers")
-    )
+    seconds = sum([row.seconds for row in report.figures])
+    facts.append(("Time", f"{seconds * 1000:,.1f} ms in the layers"))
     for name, values in report.outputs.items():
         facts += _output("Output" if len(report.outputs) == 1 else f"Output {name}", values)
     return facts
@@ -110,23 +110,25 @@ def _output(heading: str, values: Array) -> Facts:
     return [(f"{heading}, largest", ", ".join(f"[{n}] {number(sample[n])}" for n in top))]
 
 
-def fact_lines(facts: Facts, width: int, indent: str = "") -> list[Line]:
-    return [line for name, text in facts for line in paragraph(f"{indent}{name}: ", text, width)]
-
-
 def result_lines(report: Report, width: int) -> list[Line]:
     return table_of(report, width).lines(width) + fact_lines(totals(report), width, " ")
 
 
-def report_markdown(report: Report) -> str:
-    def bullets(facts: Facts) -> str:
-        return "".join(
-            f"- **{markdown_text(name)}:** {markdown_text(text)}\n" for name, text in facts
-        )
+def appendix_lines(report: Report, width: int) -> list[Line]:
+    """What follows a summary, which has named the model and its input already."""
+    return [[], *fact_lines(origins(report), width), *result_lines(report, width)]
 
-    return "\n".join(
-        [bullets(heading(report)), table_of(report, 1000).markdown(), bullets(totals(report))]
-    )
+
+def report_markdown(report: Report) -> str:
+    return f"{bullets(heading(report))}\n{_result_markdown(report)}"
+
+
+def appendix_markdown(report: Report) -> str:
+    return f"\n{bullets(origins(report))}\n{_result_markdown(report)}"
+
+
+def _result_markdown(report: Report) -> str:
+    return f"{Table(_COLUMNS, _rows(report, report.batch)).markdown()}\n{bullets(totals(report))}"
 
 
 def report_dict(report: Report) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class Numbers:
         return not is_sequence or framework.split(shape)[0] == 1
 
     def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
-        values, other = self.values, TORCH if framework.is_keras else KERAS
+        values, other = self.values, framework.flipped
         if (x := _batch_of(values, shape)) is not None:
             return x, self.notes
         if (x := _batch_of(values, other.join(*framework.split(shape)))) is not None:

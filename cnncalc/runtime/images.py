@@ -48,9 +48,9 @@ class Photo:
             notes.append(f"resized from {times(self.size)} to {times(size)} (bilinear)")
             bands = [band.resize((size[1], size[0]), Image.Resampling.BILINEAR) for band in bands]
         notes += [f"divided by {white}"] * (white > 1)
-        return np.stack([np.asarray(band) for band in bands], -1, dtype=np.float32) / np.float32(
-            white
-        ), notes
+        pixels = np.stack([np.asarray(band) for band in bands], -1, dtype=np.float32)
+        pixels /= white
+        return pixels, notes
 
 
 def _bands(image: Image.Image, mode: str) -> tuple[list[Image.Image], int]:

@@ -10,8 +10,10 @@ from PIL import Image
 from cnncalc.diagnostics import SpecError
 from cnncalc.files import replacing
 from cnncalc.geometry.windows import ceil_div
+from cnncalc.network import Network
 from cnncalc.runtime.array_files import file_name
 from cnncalc.runtime.kernels.arrays import Array
+from cnncalc.runtime.operations import to_channels_last, to_framework_order
 from cnncalc.runtime.runner import LayerRun
 
 SHEET = 1600  # pixels across, at most
@@ -20,15 +22,17 @@ MOST_MAPS = 4096
 GAP, BACKGROUND = 2, (32, 64, 112)
 
 
-def save_maps(run: LayerRun, folder: str, layers: int) -> None:
+def save_maps(run: LayerRun, network: Network, folder: str) -> None:
     """Write the first sample's sheet, under a name that sorts in the network's order."""
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise SpecError(f"cannot make the folder: {error.strerror}", file=folder) from None
-    name = f"{run.node.index:0{len(str(layers))}}-{file_name(run.node.name)}.png"
+    name = f"{run.node.index:0{len(str(len(network.nodes)))}}-{file_name(run.node.name)}.png"
+    shown = to_framework_order(run.output, network.framework)
+    sample = to_channels_last(shown, network.order_of(run.node))[0]
     with replacing(os.path.join(folder, name)) as file:
-        contact_sheet(run.output[0]).save(file, "PNG", compress_level=1)
+        contact_sheet(sample).save(file, "PNG", compress_level=1)
 
 
 def contact_sheet(sample: Array) -> Image.Image:

@@ -17,7 +17,13 @@ class BadArray(SpecError, ValueError):
 
 def as_floats(values: Any, name: str, rule: str) -> Array:
     """Real numbers as float32, from anything that NumPy reads, such as a PyTorch tensor."""
-    array = np.asarray(values.detach() if hasattr(values, "detach") else values)
+    if hasattr(values, "detach"):  # PyTorch's, perhaps on a GPU or of a type that NumPy lacks
+        values = values.detach().cpu()
+        values = values.float() if values.is_floating_point() else values
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise BadArray(f"the rows of {name} differ in length", rule=rule) from None
     if array.dtype.kind not in "biuf":
         raise BadArray(f"{name} must hold real numbers, not {array.dtype}", rule=rule)
     with np.errstate(over="ignore"):

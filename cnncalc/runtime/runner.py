@@ -161,7 +161,7 @@ class Runner:
         arrays = [as_floats(x, quoted(name), "bad-data") for x, name in zip(inputs, names)]
         for node, x in zip(nodes, arrays):
             if x.shape[1:] != node.shape or not 0 < len(x) == len(arrays[0]):
-                wanted = describe_input(node.shape, self.network.framework)
+                wanted = describe_input(node.shape, self.network.order_of(node))
                 found = times(x.shape) or "one number"
                 message = f"{quoted(node.name)} is {found}, but must be a batch of {wanted}"
                 advice = "every input starts with a batch axis, of the same size"

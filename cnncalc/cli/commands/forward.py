@@ -79,6 +79,7 @@ def command(
     """
     from cnncalc.cli.forwarding import Watcher, forward_pass, load_for
     from cnncalc.render import forward as render
+    from cnncalc.render.summary import fact_lines
     from cnncalc.runtime.data import read_data
 
     if (steps or im2col) and format != "table":
@@ -100,7 +101,7 @@ def command(
     if maps is not None:
         from cnncalc.runtime.maps import save_maps
 
-        watchers.append(lambda run: save_maps(run, maps, len(network.nodes)))
+        watchers.append(lambda run: save_maps(run, network, maps))
     result = forward_pass(network, batch, seed, given, weights, watchers)
     files = [("Maps", f"{len(network.nodes)} sheets in {maps}")] * (maps is not None)
     if save is not None:
@@ -112,8 +113,8 @@ def command(
     if format == "json":
         write_json(render.report_dict(result))
     elif format == "table":
-        lines = [*render.fact_lines(render.heading(result), width), *working, *[[]] * bool(working)]
-        show([*lines, *render.result_lines(result, width), *render.fact_lines(files, width, " ")])
+        lines = [*fact_lines(render.heading(result), width), *working, *[[]] * bool(working)]
+        show([*lines, *render.result_lines(result, width), *fact_lines(files, width, " ")])
     else:
         write(render.report_csv(result) if format == "csv" else render.report_markdown(result))
     sys.exit(1 if result.surprises else 0)

@@ -47,8 +47,19 @@ class DtypeChoice(click.Choice[str]):
     default="float32",
     help="How each value is stored, for the figures in bytes.",
 )
+@click.option(
+    "--forward",
+    is_flag=True,
+    help="Also run a random batch through the network, as `cnncalc forward` does.",
+)
 def command(
-    chosen: Chosen, format: str, columns: str | None, depth: int | None, batch: int, dtype: str
+    chosen: Chosen,
+    format: str,
+    columns: str | None,
+    depth: int | None,
+    batch: int,
+    dtype: str,
+    forward: bool,
 ) -> None:
     """Print each layer's shape, parameters, cost and receptive field, and the memory needed.
 
@@ -63,12 +74,20 @@ def command(
     """
     from cnncalc.render.columns import View
 
+    if forward and format == "csv":
+        raise click.UsageError("CSV holds one table: use `cnncalc forward --format csv`")
     view = View(columns, depth, batch, dtype)
-    network = chosen.load()
+    network, run = chosen.load(), None
+    if forward and not network.fault:
+        from cnncalc.cli.forwarding import forward_pass
+        from cnncalc.render.forward import appendix_lines, appendix_markdown, report_dict
+
+        run = forward_pass(network, batch)
     if format == "json":
         from cnncalc.render.summary_data import summary_dict
 
-        write_json(summary_dict(network, network.diagnostics, view))
+        data = summary_dict(network, network.diagnostics, view)
+        write_json(data | {"forward": report_dict(run)} if run else data)
     elif format == "csv":
         from cnncalc.render.summary_data import summary_csv
 
@@ -79,7 +98,8 @@ def command(
 
         summary = Summary(network, network.diagnostics, view)
         if format == "markdown":
-            write(summary.markdown())
+            write(summary.markdown() + (appendix_markdown(run) if run else ""))
         else:
-            show(summary.lines(terminal_width()))
-    sys.exit(1 if network.fault else 0)
+            width = terminal_width()
+            show(summary.lines(width) + (appendix_lines(run, width) if run else []))
+    sys.exit(1 if network.fault or (run and run.surprises) else 0)
