@@ -8,6 +8,7 @@ framework: torch
 input: 3x224x224
 vars: {classes: 1000}
 layers:
+  # cnncalc: ignore[dropped-pixels] the published stem is unpadded, also at 224
   - conv 64 3 stride=2 relu -> maxpool 3 stride=2 ceil=true
   - fire 16 -> fire 16 -> maxpool 3 stride=2 ceil=true
   - fire 32 -> fire 32 -> maxpool 3 stride=2 ceil=true

@@ -44,6 +44,9 @@ def over_budget(network: Network, outside: Iterable[Claim]) -> Iterator[tuple[Di
         actual = memory_of(network).peak if is_peak else measure(network, Subject(), claim.quantity)
         limit = _limit(claim, actual)
         relation = claim.relation if claim.relation != "=" else ">=" if is_field else "<="
+        if is_field and network.last_placed and not network.fields[network.last_placed.index]:
+            message = "the receptive field is too intricate to work out, so its budget is unchecked"
+            raise SpecError(message, claim.span, rule="too-large")
         # Without a field, every unit sees the whole input.
         if actual is None or agrees(limit, actual, relation):
             continue

@@ -7,7 +7,7 @@ from functools import cache
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.layers import KINDS, Layer
 from cnncalc.lint.rule import Check, Finding, Rule
-from cnncalc.lint.rules import DEFAULT, RULES
+from cnncalc.lint.rules import DEFAULT, FATAL, RULES
 from cnncalc.lint.suppressions import Suppressions
 from cnncalc.network import Claim, Network, Origin
 from cnncalc.wording import plural
@@ -29,7 +29,7 @@ def check_network(
     firsts: dict[Hashable, Diagnostic] = {}
     counts: Counter[Hashable] = Counter()
     for found, origin in _findings(network, rules, budgets):
-        if found.rule in rules and not suppressions.hide(found, origin):
+        if found.rule in FATAL or (found.rule in rules and not suppressions.hide(found, origin)):
             key = _mistake(found, origin)
             firsts.setdefault(key, found)
             counts[key] += 1

@@ -6,25 +6,33 @@ from collections.abc import Callable, Iterator
 
 from cnncalc.diagnostics import SpecError
 
-ALWAYS = (".cnn", ".keras", ".onnx")
-ENDINGS = (*ALWAYS, ".yaml", ".yml", ".json", ".txt", ".py")
-_SKIPPED = {"__pycache__", "node_modules", "site-packages", "venv"}
+Excludes = Callable[[str], bool]
+
+ENDINGS = (".cnn", ".txt", ".yaml", ".yml", ".json", ".py", ".keras", ".onnx")
+_ONLY_NETWORKS = (".cnn", ".keras", ".onnx")
+_MODELS = (".py", ".keras", ".onnx", ".json")
+_SKIPPED = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "venv"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_GLIMPSE = 2**20  # bytes; enough to tell what a file is, without reading all of a data set
 
-# Three signs of a spec, of which other tools' files seldom have two: a list of layers (and not of
-# numbers), an input, and a step that is a layer.
-_KEY = r"""(?:^|[{,][ \t\n]*)["']?"""
-_STEP = r"""(?:^[ \t]*(?:- +)?|[\[{;>=][ \t\n]*|(?:type|kind)["']?: *)["']?(?:\w+\.)*"""
-_SIGNS = (
-    rf"""{_KEY}layers["']? *:(?:\s|#.*\n)*+[-\[]\s*+[^\d\s]""",
-    rf"""(?:{_KEY}|^ *- +|\[["']?)(?:\w+ *= *)?input(?:s|_shape)?["']?(?: *:| +[\d(\[])""",
-    rf"""{_STEP}(?:conv|dense|linear|flatten|(?:max|avg)?_?pool(?:ing)?)(?:[123]d)?\b""",
+# Three signs of a spec, of which other tools' files seldom have two.
+_KEY = r"""(?:^|[{,][ \t\n]*+)["']?"""
+_LAYER_LIST = rf"""{_KEY}layers["']? *:(?:\s|#.*\n)*+[-\[]\s*+[^\d\s]"""  # and not of numbers
+_INPUT = (
+    rf"""(?:{_KEY}|^ *- +|\[["']?)(?:\w++ *= *)?input(?:s|_shape)?["']?"""
+    r"(?: *:|[ (\[]++(?:\d|none|n,|-1))"
 )
-_KERAS_MODEL = r'"class_name"\s*:\s*"(?:Sequential|Functional|Model)"'
+_LAYER = (
+    r"""(?:^[ \t]*+(?:- +)?|[\[{;>=][ \t\n]*+|(?:type|kind)["']?: *)["']?(?:\w++\.)*+"""
+    r"(?:conv|dense|linear|flatten|(?:max|avg)?_?pool(?:ing)?)(?:[123]d)?\b"
+)
+_KERAS_MODEL = r'"class_name"\s*:\s*"(?:sequential|functional|model)"'
 _OUR_SUMMARY = r'"diagnostics"\s*:'
+_FRAMEWORK = r"^[ \t]*+(?:import|from) .*\b(?:torch|keras|tensorflow)\b"
+_PYTHON_MODEL = r"\b(?:module|sequential|model)[()\[,]|def forward\("
 
 
-def walk(folder: str, excludes: Callable[[str], bool]) -> Iterator[str | SpecError]:
+def walk(folder: str, excludes: Excludes) -> Iterator[str | SpecError]:
     """The files under a folder that could hold a network by their endings, in order of name."""
     waiting = [folder]
     while waiting:
@@ -44,30 +52,39 @@ def walk(folder: str, excludes: Callable[[str], bool]) -> Iterator[str | SpecErr
                 continue
             if entry.is_dir(follow_symlinks=False):
                 inner += [] if excludes(path) else [path]
-            elif path.lower().endswith(ENDINGS) and os.path.isfile(path) and not excludes(path):
+            elif is_wanted(path, excludes):
                 yield path
         waiting += reversed(inner)
 
 
-def may_hold_network(path: str, text: str) -> bool:
-    """False where a file's text is plainly something else."""
+def is_wanted(path: str, excludes: Excludes) -> bool:
+    return path.lower().endswith(ENDINGS) and os.path.isfile(path) and not excludes(path)
+
+
+def is_model(path: str) -> bool:
+    return path.lower().endswith(_MODELS)
+
+
+def may_hold_network(path: str) -> bool:
+    """False where a file is plainly something else."""
     name = path.lower()
-    if name.endswith(".py"):
-        from cnncalc.frameworks.python_source import may_hold_model
-
-        return may_hold_model(text)
-    if name.endswith(".json") and re.search(_KERAS_MODEL, text):
+    if name.endswith(_ONLY_NETWORKS):
         return True
-    lower = text.lower()
-    if ("layers" not in lower and "input" not in lower) or re.search(_OUR_SUMMARY, text):
+    try:
+        with open(path, "rb") as file:
+            # Only the ASCII counts, so that a spec in the wrong encoding is found and reported.
+            text = file.read(_GLIMPSE).replace(b"\0", b"").decode("ascii", "ignore").lower()
+    except OSError:
+        return True  # its reader says why
+
+    def shows(sign: str) -> bool:
+        return bool(re.search(sign, text, re.MULTILINE))
+
+    if name.endswith(".py"):
+        return shows(_FRAMEWORK) and shows(_PYTHON_MODEL)
+    if name.endswith(".json") and shows(_KERAS_MODEL):
+        return True
+    if ("layers" not in text and "input" not in text) or shows(_OUR_SUMMARY):
         return False
-    listed, has_input = (bool(re.search(sign, lower, re.MULTILINE)) for sign in _SIGNS[:2])
-    if listed == has_input:
-        return listed
-    return bool(re.search(_SIGNS[2], lower, re.MULTILINE))
-
-
-def glimpse(path: str) -> str:
-    """The ASCII at the start of a file that cannot be read as text: enough to tell what it is."""
-    with open(path, "rb") as file:
-        return file.read(2**16).replace(b"\0", b"").decode("ascii", "ignore")
+    signs = shows(_LAYER_LIST) + shows(_INPUT)
+    return signs == 2 or (signs == 1 and shows(_LAYER))

@@ -15,9 +15,10 @@ from cnncalc.spec.reader import typed_shape
 from cnncalc.wording import did_you_mean, listing, quoted
 
 # The command line's names for the budgets are keys too.
-BUDGET_KEYS = {"max-params": "params", "max-macs": "macs", "max-memory": "memory", "min-rf": "rf"}
-_FILE_KEYS = ("select", "ignore", "budgets", *BUDGET_KEYS, "input", "vars")
-_PROJECT_KEYS = ("paths", "exclude", "strict", *_FILE_KEYS, "per-file", "per-file-ignores")
+_BUDGET_KEYS = {"max-params": "params", "max-macs": "macs", "max-memory": "memory", "min-rf": "rf"}
+_RULE_KEYS = ("select", "extend-select", "ignore")
+_FILE_KEYS = (*_RULE_KEYS, "strict", "budgets", *_BUDGET_KEYS, "input", "vars")
+_PROJECT_KEYS = ("paths", "exclude", *_FILE_KEYS, "per-file", "per-file-ignores")
 
 
 class Projects:
@@ -49,13 +50,17 @@ def read_project(path: str) -> Project | None:
     import tomllib  # most runs have no table to read
 
     try:
-        tools = tomllib.loads(source.text).get("tool")
+        document = tomllib.loads(source.text)
     except (ValueError, RecursionError) as error:
-        raise SpecError(f"this is not valid TOML: {error}", rule="syntax", file=path) from None
-    ours = (
-        [v for k, v in tools.items() if k.lower() == "cnncalc"] if isinstance(tools, dict) else []
-    )
-    return _Reader(source).project(ours[0]) if ours else None
+        advice = 'a value with a unit needs quotes, as in params = "25M"' * (
+            "newline" in str(error)
+        )
+        raise SpecError(f"this is not valid TOML: {error}", None, advice, "syntax", path) from None
+    return _Reader(source).document(document)
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")
 
 
 class _Reader:
@@ -93,7 +98,7 @@ class _Reader:
         return found
 
     def texts(self, key: str, value: object) -> list[str]:
-        items: list[Any] = value if isinstance(value, list) else [value]
+        items: list[Any] = value if isinstance(value, list) else [value] * (value is not None)
         if not all(isinstance(item, str) and "\0" not in item for item in items):
             raise self.wrong(key, 'a list of strings, such as ["a", "b"]')
         return items
@@ -104,17 +109,26 @@ class _Reader:
             rules_for(word, self.span(word))
         return words
 
+    def document(self, document: dict[str, Any]) -> Project | None:
+        """Our table. One under a name that is nearly right would silently check nothing."""
+        for key, value in document.items():
+            if key.lower() == "tool" and isinstance(value, dict):
+                ours = [table for name, table in value.items() if name.lower() == "cnncalc"]
+                if ours:
+                    return self.project(ours[0])
+            elif key.lower() == "cnncalc" or (key == "tools" and "cnncalc" in str(value)):
+                message = "the settings belong under [tool.cnncalc]"
+                raise SpecError(message, self.span(key), rule="unknown-name")
+        return None
+
     def project(self, value: object) -> Project:
         table = self.known("cnncalc", value, _PROJECT_KEYS)
-        if not isinstance(strict := table.get("strict", False), bool):
-            raise self.wrong("strict", "true or false")
         return Project(
             os.path.dirname(self.source.name) or ".",
             self.settings(table),
-            self.texts("paths", table.get("paths", [])),
-            self.texts("exclude", table.get("exclude", [])),
-            list(self.per_file(table)),
-            strict,
+            {_slashed(path): self.span(path) for path in self.texts("paths", table.get("paths"))},
+            [_slashed(pattern) for pattern in self.texts("exclude", table.get("exclude"))],
+            [(_slashed(pattern), settings) for pattern, settings in self.per_file(table)],
         )
 
     def per_file(self, table: dict[str, Any]) -> Iterator[tuple[str, Settings]]:
@@ -127,12 +141,17 @@ class _Reader:
     def settings(self, table: dict[str, Any]) -> Settings:
         shapes = table.get("input")
         named = shapes if isinstance(shapes, dict) else {None: shapes} if shapes else {}
+        select, extend_select, ignore = (self.rules(key, table.get(key)) for key in _RULE_KEYS)
+        if not isinstance(table.get("strict"), bool | None):
+            raise self.wrong("strict", "true or false")
         return Settings(
-            self.rules("select", table["select"]) if "select" in table else None,
-            self.rules("ignore", table.get("ignore", [])),
+            select if "select" in table else None,
+            extend_select,
+            ignore,
             dict(self.budgets(table)),
             {name: self.shape(shape) for name, shape in named.items()},
             self.table("vars", table.get("vars", {})),
+            table.get("strict"),
         )
 
     def shape(self, value: object) -> str:
@@ -143,10 +162,13 @@ class _Reader:
 
     def budgets(self, table: dict[str, Any]) -> Iterator[tuple[str, Claim]]:
         words = {word.replace("_", "-"): name for word, name in QUANTITY_WORDS.items()}
-        words |= BUDGET_KEYS
+        words |= _BUDGET_KEYS
         given = self.known("budgets", table.get("budgets", {}), words)
-        given |= {key: table[key] for key in BUDGET_KEYS if key in table}
+        given |= {key: table[key] for key in _BUDGET_KEYS if key in table}
         for key, value in given.items():
             from cnncalc.lint.budgets import budget  # slow to import, and often not needed
 
-            yield words[key], budget(words[key], str(value), self.span(key))
+            if [words[other] for other in given].count(words[key]) > 1:
+                raise self.wrong(key, "given only once, under one of its names")
+            text = f"{value:,}" if type(value) is int else str(value)
+            yield words[key], budget(words[key], text, self.span(key))

@@ -1,25 +1,27 @@
 """What to check a file for: `[tool.cnncalc]` in pyproject.toml, then the command line."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from cnncalc.diagnostics import Span, SpecError
 from cnncalc.lint.rules import DEFAULT, GROUPS, RULES, plain_word, rules_for
 from cnncalc.network import Claim
+from cnncalc.wording import quoted
 
 
 class Settings(NamedTuple):
     """One layer of settings: a project's, those for some of its files, or the command line's."""
 
     select: Sequence[str] | None = None
+    extend_select: Sequence[str] = ()
     ignore: Sequence[str] = ()
     budgets: Mapping[str, Claim] = {}  # by quantity
-    input: Mapping[str | None, str] | None = None
+    input: Mapping[str | None, str] = {}
     vars: Mapping[str, object] = {}
+    strict: bool | None = None
 
 
 class Plan(NamedTuple):
@@ -27,25 +29,27 @@ class Plan(NamedTuple):
 
     rules: frozenset[str]
     budgets: list[Claim]
-    input: Mapping[str | None, str] | None
+    input: Mapping[str | None, str]
     vars: dict[str, object]
+    strict: bool
 
 
 def plan(layers: Iterable[Settings]) -> Plan:
-    """A later layer's `select`, budget, input or var replaces an earlier one; `ignore` adds up."""
-    selected, ignored = DEFAULT, frozenset[str]()
+    """What a later layer sets replaces the earlier value, but `ignore` adds up."""
+    selected, ignored, strict = DEFAULT, frozenset[str](), False
     budgets: dict[str, Claim] = {}
-    input, vars = None, dict[str, object]()
+    input: Mapping[str | None, str] = {}
+    vars: dict[str, object] = {}
     for layer in layers:
-        named = _named(layer.select or ())
-        if layer.select is not None:
-            selected = GROUPS["errors"] | _expanded(layer.select)
+        chosen = [*(layer.select or ()), *layer.extend_select]
+        selected = (selected if layer.select is None else GROUPS["errors"]) | _expanded(chosen)
         # A rule that is selected by name outweighs a group, and an earlier layer, that ignores it.
-        ignored = (ignored | _expanded(layer.ignore)) - named | _named(layer.ignore)
+        ignored = (ignored | _expanded(layer.ignore)) - _named(chosen) | _named(layer.ignore)
         budgets |= layer.budgets
         input = layer.input or input
         vars |= layer.vars
-    return Plan(selected - ignored, list(budgets.values()), input, vars)
+        strict = strict if layer.strict is None else layer.strict
+    return Plan(selected - ignored, list(budgets.values()), input, vars, strict)
 
 
 def _expanded(words: Iterable[str]) -> frozenset[str]:
@@ -66,19 +70,36 @@ class Project(NamedTuple):
 
     folder: str = "."
     settings: Settings = Settings()
-    paths: Sequence[str] = ()
+    paths: Mapping[str, Span] = {}  # and where each is written
     exclude: Sequence[str] = ()
     per_file: Sequence[tuple[str, Settings]] = ()
-    strict: bool = False
+
+    def sources(self) -> list[str]:
+        """What `paths` stands for. These are only ever files, so a setting cannot run code."""
+        from glob import glob
+
+        found = []
+        for entry, span in self.paths.items():
+            matches = sorted(glob(entry, root_dir=self.folder, recursive=True))
+            paths = [os.path.normpath(os.path.join(self.folder, match)) for match in matches]
+            if not any(map(os.path.exists, paths)):
+                advice = "an object to run must be named on the command line" * (":" in entry)
+                raise SpecError(f"no file or folder matches {quoted(entry, 200)}", span, advice)
+            found += [path for path in paths if not self.excludes(path)]
+        return found if self.paths else ["."]
 
     def matches(self, path: str, pattern: str) -> bool:
         """Whether the pattern covers the path or a folder above it; with no slash, at any depth."""
         parts = os.path.relpath(path, self.folder).split(os.sep)
-        pattern = pattern.replace("\\", "/").rstrip("/")
-        if "/" not in pattern:
-            return any(fnmatchcase(part, pattern) for part in parts)
-        pattern = pattern.removeprefix("./").replace("**/", "*")
-        return any(fnmatchcase("/".join(parts[: n + 1]), pattern) for n in range(len(parts)))
+        if "/" not in pattern.rstrip("/"):
+            return any(fnmatchcase(part, pattern.rstrip("/")) for part in parts)
+        pattern = os.path.normpath(pattern.strip("/")).replace(os.sep, "/")
+        forms = {pattern, pattern.replace("**/", "")}  # ** may be no folder at all
+        ways = ["/".join(parts[: n + 1]) for n in range(len(parts))]
+        return pattern == "." or any(fnmatchcase(way, form) for way in ways for form in forms)
+
+    def lists(self, path: str) -> bool:
+        return not self.paths or any(self.matches(path, f"./{entry}") for entry in self.paths)
 
     def excludes(self, path: str) -> bool:
         return any(self.matches(path, pattern) for pattern in self.exclude)

@@ -28,11 +28,12 @@ class Suppressions:
 
     def hide(self, found: Diagnostic, origin: Origin) -> bool:
         """Whether a comment stands on the layer, or on any call that led to it."""
-        calls = [call.span for call in origin.calls]
+        # A call counts by its first line only: the lines of a Sequential are its layers' own.
+        calls = [call.span._replace(end=call.span.start) for call in origin.calls if call.span]
         for span in filter(None, [found.span, origin.span, *origin.arguments.values(), *calls]):
             if lines := self.of(span.source):
-                last = span.line + span.text.rstrip().count("\n")
-                if any(found.rule in lines.get(n, ()) for n in (_WHOLE_FILE, span.line, last)):
+                own = range(span.line, span.line + span.text.rstrip().count("\n") + 1)
+                if any(found.rule in lines.get(number, ()) for number in (_WHOLE_FILE, *own)):
                     return True
         return False
 
@@ -57,7 +58,7 @@ def _comments(source: Source) -> Iterator[tuple[int, frozenset[str]]]:
 
 def _named(match: re.Match[str], source: Source, start: int) -> frozenset[str]:
     if not match[2] and match[3] in ("", "#"):
-        return GROUPS["all"]
+        return GROUPS["all"] - GROUPS["errors"]  # a budget is lifted only by its name
     words = list(re.finditer(r"[^\s,\[\]\"']+", match[2] or ""))
     if not words or not match[2].endswith("]"):
         span = Span(source, start + match.start(), start + match.end())

@@ -2,12 +2,12 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from cnncalc import __version__
 from cnncalc.diagnostics import Diagnostic, Span
 from cnncalc.lint.rules import RULES
+from cnncalc.lint.run import Report
 from cnncalc.render.findings import finding_lines
 from cnncalc.render.text import Line, paragraph, printable
 from cnncalc.wording import listing, plural
@@ -15,20 +15,35 @@ from cnncalc.wording import listing, plural
 _SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
+_NOUNS = {"error": "error", "warning": "warning", "advice": "suggestion"}
+_HOW_TO_CHECK = "Name such a file to see what it needs, or list it under `exclude`."
 _MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_MESSAGE = str.maketrans(_MESSAGE_ESCAPES)
 _IN_PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
 
 
-def text_lines(findings: Sequence[Diagnostic], files: int, width: int) -> list[Line]:
-    lines = [line for found in findings for line in [*finding_lines(found, width), []]]
-    checked = plural(files, "file")
-    if not findings:
-        return [[("All checks passed", "bold green"), (f" in {checked}.", "")]]
-    counts = Counter(found.severity for found in findings)
-    nouns = {"error": "error", "warning": "warning", "advice": "suggestion"}
-    total = listing(plural(counts[level], noun) for level, noun in nouns.items() if counts[level])
-    return lines + paragraph("", f"Found {total} in {checked}.", width)
+def text_lines(report: Report, width: int) -> list[Line]:
+    lines = [line for found in report.findings for line in [*finding_lines(found, width), []]]
+    for found in report.skipped:
+        place = f"{found.path}:{found.span.line}" if found.span else found.path
+        lines += paragraph("skipped: ", f"{place}: {found.message}", width, indent=2)
+    if report.skipped:
+        lines += [*paragraph("", _HOW_TO_CHECK, width), []]
+    counts = Counter(found.severity for found in report.findings)
+    totals = [plural(counts[level], noun) for level, noun in _NOUNS.items() if counts[level]]
+    where = f" in {plural(report.files, 'file')}"
+    where += f"; {len(report.skipped):,} skipped." if report.skipped else "."
+    if totals:
+        return lines + paragraph("", f"Found {listing(totals)}{where}", width)
+    return lines + paragraph("All checks passed", where, width, "bold green")
+
+
+def json_dict(report: Report) -> dict[str, Any]:
+    return {
+        "diagnostics": [found.to_dict() for found in report.findings],
+        "skipped": [found.to_dict() for found in report.skipped],
+        "files": report.files,
+    }
 
 
 def _full_text(found: Diagnostic) -> str:
@@ -41,9 +56,8 @@ def _full_text(found: Diagnostic) -> str:
 
 def _path(found: Diagnostic) -> str:
     """CI places a finding by its path from the working folder, with forward slashes."""
-    path = found.path or ""
     inside = os.path.join(os.getcwd(), "")
-    return os.path.normpath(path).removeprefix(inside).replace(os.sep, "/") if path else path
+    return os.path.normpath(found.path or ".").removeprefix(inside).replace(os.sep, "/")
 
 
 def _region(span: Span) -> tuple[int, int, int]:
@@ -51,27 +65,44 @@ def _region(span: Span) -> tuple[int, int, int]:
     return span.line, span.column, span.column + max(len(span.text.partition("\n")[0]), 1)
 
 
-def github_text(findings: Sequence[Diagnostic]) -> str:
+def github_text(report: Report) -> str:
     """One workflow command a finding. No name or message can start another."""
-    commands = []
-    for found in findings:
-        properties = {"title": f"cnncalc ({found.rule})", "file": _path(found)}
-        if found.span:
-            line, start, end = _region(found.span)
-            properties |= {"line": str(line), "col": str(start), "endColumn": str(end)}
-        pairs = ",".join(f"{k}={v.translate(_IN_PROPERTY)}" for k, v in properties.items() if v)
-        level = "notice" if found.severity == "advice" else found.severity
-        commands.append(f"::{level} {pairs}::{_full_text(found).translate(_IN_MESSAGE)}\n")
-    return "".join(commands)
+    findings = [*report.findings, *map(_as_remark, report.skipped)]
+    return "".join(map(_annotation, findings))
 
 
-def sarif_dict(findings: Sequence[Diagnostic]) -> dict[str, Any]:
-    names = list(dict.fromkeys(found.rule for found in findings))
+def _as_remark(skipped: Diagnostic) -> Diagnostic:
+    return skipped._replace(severity="advice", message=f"skipped: {skipped.message}")
+
+
+def _annotation(found: Diagnostic) -> str:
+    place = _path(found)
+    properties = {"title": f"cnncalc ({found.rule})", "file": place}
+    if found.span:
+        line, start, end = _region(found.span)
+        properties |= {"line": str(line), "col": str(start), "endColumn": str(end)}
+        place += f":{line}:{start}"
+    pairs = ",".join(f"{key}={value.translate(_IN_PROPERTY)}" for key, value in properties.items())
+    level = "notice" if found.severity == "advice" else found.severity
+    text = f"{_full_text(found)}\nat {printable(place)}"  # the job's log shows only the message
+    return f"::{level} {pairs}::{text.translate(_IN_MESSAGE)}\n"
+
+
+def sarif_dict(report: Report) -> dict[str, Any]:
+    names = list(dict.fromkeys(found.rule for found in report.findings))
     driver = {"name": "cnncalc", "version": __version__, "rules": list(map(_sarif_rule, names))}
+    invocation = {
+        "executionSuccessful": report.status < 2,
+        "toolExecutionNotifications": [_sarif_entry(_as_remark(found)) for found in report.skipped],
+    }
     run = {
         "tool": {"driver": driver},
+        "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": [_sarif_result(found, names.index(found.rule)) for found in findings],
+        "results": [
+            {"ruleId": found.rule, "ruleIndex": names.index(found.rule), **_sarif_entry(found)}
+            for found in report.findings
+        ],
     }
     return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -91,25 +122,21 @@ def _sarif_rule(name: str) -> dict[str, Any]:
     }
 
 
-def _sarif_result(found: Diagnostic, index: int) -> dict[str, Any]:
-    from urllib.parse import quote  # only SARIF needs it
-
-    path = _path(found)
-    uri = quote(os.fsencode(path))
-    place: dict[str, Any] = {
-        "artifactLocation": {"uri": f"file://{uri}" if path[:1] == "/" else uri}
-    }
+def _sarif_entry(found: Diagnostic) -> dict[str, Any]:
+    place: dict[str, Any] = {"artifactLocation": {"uri": _uri(_path(found))}}
     if found.span:
         place["region"] = dict(zip(("startLine", "startColumn", "endColumn"), _region(found.span)))
     location: dict[str, Any] = {"physicalLocation": place}
     if found.layer:
         location["logicalLocations"] = [{"name": found.layer}]
-    # In a SARIF message, [text](1) would be a link.
-    text = _full_text(found).replace("](", "\\](")
-    return {
-        "ruleId": found.rule,
-        "ruleIndex": index,
-        "level": _sarif_level(found.severity),
-        "message": {"text": text},
-        "locations": [location],
-    }
+    # In a SARIF message, {0} would be a placeholder and [text](1) a link.
+    text = _full_text(found).replace("{", "{{").replace("}", "}}").replace("](", "\\](")
+    level = _sarif_level(found.severity)
+    return {"level": level, "message": {"text": text}, "locations": [location]}
+
+
+def _uri(path: str) -> str:
+    from pathlib import Path  # slow to import, and only SARIF needs them
+    from urllib.parse import quote
+
+    return Path(path).as_uri() if os.path.isabs(path) else quote(os.fsencode(path))

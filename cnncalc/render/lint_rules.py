@@ -1,8 +1,7 @@
 """The reference of lint rules, for a terminal and for the docs, made from their definitions."""
 
 from cnncalc.lint.rule import Rule
-from cnncalc.lint.rules import RULES, SEVERITIES
-from cnncalc.lint.rules.reading import UNREADABLE
+from cnncalc.lint.rules import FATAL, RULES, SEVERITIES
 from cnncalc.render.text import Line, paragraph, wrap
 
 _HEADINGS = {"error": "Errors", "warning": "Warnings", "advice": "Advice"}
@@ -19,7 +18,7 @@ def _of(severity: str) -> list[Rule]:
 
 
 def _status(rule: Rule) -> str:
-    return "error; it cannot be ignored" if rule.name in UNREADABLE else rule.severity
+    return "error; it cannot be ignored" if rule.name in FATAL else rule.severity
 
 
 def list_lines(width: int) -> list[Line]:

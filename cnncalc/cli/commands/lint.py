@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     multiple=True,
     help="The rules to run beside the errors: names, warnings, advice or all.",
 )
+@click.option("--extend-select", metavar="RULES", multiple=True, help="Further rules to run.")
 @click.option("--ignore", metavar="RULES", multiple=True, help="Rules to leave out.")
 @click.option("--strict/--no-strict", default=None, help="Whether warnings fail the check too.")
 @click.option("--max-params", metavar="N", help="The most parameters, such as 25M.")
@@ -33,13 +34,14 @@ if TYPE_CHECKING:
 @click.option(
     "--skip-unrelated",
     is_flag=True,
-    help="Pass over named files that are excluded or hold no network, as a hook needs.",
+    help="Of the named files, check only those that a run without PATHs would. For hooks.",
 )
 def command(
     paths: tuple[str, ...],
     text: str | None,
     format: str,
     select: tuple[str, ...],
+    extend_select: tuple[str, ...],
     ignore: tuple[str, ...],
     strict: bool | None,
     input: dict[str | None, str],
@@ -64,20 +66,20 @@ def command(
     from cnncalc.lint.settings import Settings, split_words
     from cnncalc.render import lint_formats
 
-    selected = split_words(select) if select else None
-    given = Settings(selected, split_words(ignore), _budgets(bounds), input, vars)
+    words = split_words(select) or None, split_words(extend_select), split_words(ignore)
+    given = Settings(*words, _budgets(bounds), input, vars, strict)
     sources: list[str | Source] = [*paths]
     if text is not None:
         sources.append(text_source("<text>", text))
-    report = lint(sources, given, strict, config, skip_unrelated)
+    report = lint(sources, given, config, skip_unrelated)
     if format == "text":
-        show(lint_formats.text_lines(report.findings, report.files, terminal_width()))
+        show(lint_formats.text_lines(report, terminal_width()))
     elif format == "github":
-        write(lint_formats.github_text(report.findings))
+        write(lint_formats.github_text(report))
     elif format == "sarif":
-        write_json(lint_formats.sarif_dict(report.findings))
+        write_json(lint_formats.sarif_dict(report))
     else:
-        write_json({"diagnostics": [f.to_dict() for f in report.findings], "files": report.files})
+        write_json(lint_formats.json_dict(report))
     sys.exit(report.status)
 
 

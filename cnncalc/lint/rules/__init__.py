@@ -2,7 +2,7 @@
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.lint.rule import REGISTERED, Rule
-from cnncalc.lint.rules import (
+from cnncalc.lint.rules import (  # noqa: F401
     activations,
     cost,
     errors,
@@ -14,19 +14,6 @@ from cnncalc.lint.rules import (
     wiring,
 )
 from cnncalc.wording import did_you_mean, quoted
-
-__all__ = [
-    "RULES",
-    "activations",
-    "cost",
-    "errors",
-    "layout",
-    "reading",
-    "refusals",
-    "speed",
-    "windows",
-    "wiring",
-]
 
 SEVERITIES = ("error", "warning", "advice")
 RULES: dict[str, Rule] = {
@@ -48,6 +35,8 @@ GROUPS = {
     "all": _of(*SEVERITIES),
 }
 DEFAULT = _of("error", "warning")
+# After these the network cannot run and nothing more is checked, so none can be switched off.
+FATAL = _of("error") - {"failed-expect", "over-budget", "view-changes-batch"}
 
 
 def plain_word(word: str) -> str:

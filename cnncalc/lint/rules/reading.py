@@ -1,16 +1,8 @@
-"""The errors that end the reading of a file. Nothing in it was checked, so none can be ignored."""
+"""The errors that end the reading of a file."""
 
 from cnncalc.lint.rule import error
 
-UNREADABLE: set[str] = set()
-
-
-def unreadable(name: str, text: str, *, fix: str, example: str, mended: str) -> None:
-    UNREADABLE.add(name)
-    error(name, text, fix=fix, example=example, mended=mended)
-
-
-unreadable(
+error(
     "unreadable",
     """The file cannot be read as a network.
 
@@ -19,7 +11,7 @@ unreadable(
     example="# no layers yet",
     mended="input 28x28x1\nconv 8 3 relu",
 )
-unreadable(
+error(
     "syntax",
     """The text breaks the grammar of specs, or is not valid YAML.
 
@@ -28,7 +20,7 @@ unreadable(
     example="input 28x28x1\nrepeat 2\n  conv 8 3 relu",
     mended="input 28x28x1\nrepeat 2:\n  conv 8 3 relu",
 )
-unreadable(
+error(
     "unknown-name",
     """A word is no layer kind, block, label, var or rule.
 
@@ -38,7 +30,7 @@ unreadable(
     example="input 28x28x1\nmaxpol 2",
     mended="input 28x28x1\nmaxpool 2",
 )
-unreadable(
+error(
     "bad-argument",
     """A layer's setting is unknown, missing, given twice or out of range.
 
@@ -47,7 +39,7 @@ unreadable(
     example="input 28x28x1\nconv 8 3 stride=0",
     mended="input 28x28x1\nconv 8 3 stride=1",
 )
-unreadable(
+error(
     "ambiguous-input",
     """The input's shape could be read in two ways.
 
@@ -57,7 +49,7 @@ unreadable(
     example="input 16x32x64\nconv 8 3",
     mended="framework torch\ninput 16x32x64\nconv 8 3",
 )
-unreadable(
+error(
     "no-input",
     """The input's shape is not known.
 
@@ -66,7 +58,7 @@ unreadable(
     example="conv 8 3 relu",
     mended="input 28x28x1\nconv 8 3 relu",
 )
-unreadable(
+error(
     "too-large",
     """The input is past one of cnncalc's limits.
 
@@ -79,7 +71,7 @@ unreadable(
 
 _IMPORT = "from torch import nn\n"
 _MODEL = _IMPORT + "\nmodel = nn.Sequential(nn.Conv2d(3, 8, 3), {})"
-unreadable(
+error(
     "unsupported",
     """A model has an operation, a loop or a condition that cnncalc cannot follow.
 
@@ -89,7 +81,7 @@ unreadable(
     example=_MODEL.format("nn.LSTM(30, 8)"),
     mended=_MODEL.format("nn.ReLU()"),
 )
-unreadable(
+error(
     "no-model",
     """A Python file holds no model.
 
@@ -108,7 +100,7 @@ class {}(nn.Module):
     def forward(self, x):
         return self.conv(x)
 """
-unreadable(
+error(
     "several-models",
     """A Python file holds more than one model.
 
