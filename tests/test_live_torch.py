@@ -162,7 +162,7 @@ def test_fields_are_the_extent_of_the_gradient(seed, request):
 
 def test_a_fixed_kernel_costs_macs_but_is_no_parameter():
     blur = pytest.importorskip("timm.layers").BlurPool2d(8)
-    with flop_counter.FlopCounterMode(display=False) as counter:
+    with pytest.importorskip("torch.utils.flop_counter").FlopCounterMode(display=False) as counter:
         blur(torch.zeros(1, 8, 16, 16))
     network = cnncalc.loads("input 8x16x16; depthwise 3 stride=2 pad=1 bias=false fixed=true")
     assert 2 * network.macs == counter.get_total_flops()
