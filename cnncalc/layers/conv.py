@@ -156,7 +156,10 @@ class ConvTranspose(Conv):
     def _worded(self, x: Inputs, window: Transposed) -> Transposed:
         """The window under `same` or `valid`, which are Keras's words and follow its rules."""
         if self.output_pad and self.pad == "same":
-            return window._replace(left=window.extent // 2, right=window.extent // 2)
+            # Keras puts half of the output padding on the left, where it then crops less.
+            half = window.extent // 2
+            left = max(half - (window.extra + 1) // 2, 0)
+            return window._replace(left=left, right=2 * half - left)
         if self.pad == "same":
             return window.same()
         is_valid = self.pad == "valid" or (self.pad is None and x.framework.is_keras)
