@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
+from cnncalc.frameworks.batch_view import BatchView
 from cnncalc.frameworks.names import TABLES, option_for
 from cnncalc.layers import Layer, conv, dense, pool, resize
 from cnncalc.layers.rearrange import Reshape
 from cnncalc.layers.values import margins
 from cnncalc.network import Dialect, Node
-from cnncalc.frameworks.batch_view import BatchView
 
 
 def literal(value: object) -> str:
@@ -30,7 +30,9 @@ class CodeDialect(Dialect):
 
     def key(self, layer: Layer, option: str) -> str:
         rows = [row for row in TABLES[self.framework].values() if row.kind == layer.kind]
-        keys = (key for row in rows for key in row.positional.split() if option_for(key, row) == option)
+        keys = (
+            key for row in rows for key in row.positional.split() if option_for(key, row) == option
+        )
         return next(keys, option)
 
     def settings(self, layer: Layer, settings: Mapping[str, object]) -> str:
@@ -38,7 +40,9 @@ class CodeDialect(Dialect):
 
     def step(self, layer: Layer, inputs: Sequence[Node]) -> str:
         name = self.class_name(layer, len(inputs[0].shape) - 1)
-        return f"{self.prefix}.{name}({self.settings(layer, layer.settings)})" if name else str(layer)
+        return (
+            f"{self.prefix}.{name}({self.settings(layer, layer.settings)})" if name else str(layer)
+        )
 
 
 class KerasDialect(CodeDialect):

@@ -7,7 +7,6 @@ from functools import cached_property
 
 from cnncalc.diagnostics import Source, Span, SpecError
 
-
 _NOT_MODELS = ("self", "F", "nn", "torch", "functional", "layers", "keras", "tf", "args")
 
 

@@ -46,7 +46,9 @@ def module_tracer(module: Any, name: str, file: str | None) -> Callable[[Builder
 
 
 class Trace:
-    def __init__(self, root: nn.Module, t: Translator, places: Places, layers: dict[str, Layer | None]) -> None:
+    def __init__(
+        self, root: nn.Module, t: Translator, places: Places, layers: dict[str, Layer | None]
+    ) -> None:
         self.root, self.t, self.places, self.layers = root, t, places, layers
         self.modules = dict(root.named_modules())
         self.frame: FrameType | None = None  # no frame outside this one is the model's
@@ -99,12 +101,22 @@ class Trace:
         originals = [(module, vars(module)) for module in self.modules.values()]
         try:
             for path, module in self.modules.items():
-                own = {k: v.copy() if isinstance(v, list | dict | set) else v for k, v in vars(module).items()}
-                own |= {"training": False, "forward": partial(self._call, module, path, module.forward)}
+                own = {
+                    k: v.copy() if isinstance(v, list | dict | set) else v
+                    for k, v in vars(module).items()
+                }
+                own |= {
+                    "training": False,
+                    "forward": partial(self._call, module, path, module.forward),
+                }
                 if hasattr(type(module), "cls_to_become") and type(module) in _ROWS:
                     own["_forward_pre_hooks"] = {}  # a lazy layer's hook would fill it in
                 object.__setattr__(module, "__dict__", own)
-            with torch.no_grad(), redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
+            with (
+                torch.no_grad(),
+                redirect_stdout(io.StringIO()),
+                warnings.catch_warnings(action="ignore"),
+            ):
                 yield
         finally:
             for module, attributes in originals:
@@ -112,12 +124,18 @@ class Trace:
             for undo in reversed(self.functions.undo):
                 undo()
 
-    def _call(self, module: nn.Module, path: str, forward: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def _call(
+        self, module: nn.Module, path: str, forward: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
         self.called.add(id(module))
         if type(module) is nn.Identity or not self.functions.traced((args, kwargs)):
             return forward(*args, **kwargs)
         is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
-        if is_plain and getattr(forward, "__self__", None) is module and (layer := self._layer(module)):
+        if (
+            is_plain
+            and getattr(forward, "__self__", None) is module
+            and (layer := self._layer(module))
+        ):
             return self.functions.guarded(lambda: self._add(layer, module, path, args[0]))
         if module is self.root:
             return forward(*args, **kwargs)
@@ -132,7 +150,9 @@ class Trace:
             return None
         spelling = CLASSES[name]
         keys = [key for key in spelling.positional.split() if key != "init"]
-        settings = {key: self.functions.ours(getattr(module, key, None)) for key in keys if key != "bias"}
+        settings = {
+            key: self.functions.ours(getattr(module, key, None)) for key in keys if key != "bias"
+        }
         if "bias" in keys or getattr(module, "affine", False):
             settings["bias"] = getattr(module, "bias", None) is not None
         if not is_trained(self._weights(module).values()):
@@ -148,7 +168,11 @@ class Trace:
     def _weights(self, module: nn.Module) -> dict[str, Stored]:
         held = vars(module) | module._parameters | module._buffers
         found = {name: held.get(name) for name in _ARRAYS}
-        return {k: self.functions.ours(v) for k, v in found.items() if isinstance(v, torch.Tensor) and not is_lazy(v)}
+        return {
+            k: self.functions.ours(v)
+            for k, v in found.items()
+            if isinstance(v, torch.Tensor) and not is_lazy(v)
+        }
 
     def _add(self, layer: Layer, module: nn.Module, path: str, stand_in: torch.Tensor) -> Any:
         t, weights = self.t, self._weights(module)
@@ -160,7 +184,9 @@ class Trace:
 
     def parts(self, module: nn.Module) -> Mapping[str, Any]:
         known, held = self.functions.known, module._parameters | module._buffers
-        arrays = {name: known[id(tensor)][1] for name, tensor in held.items() if id(tensor) in known}
+        arrays = {
+            name: known[id(tensor)][1] for name, tensor in held.items() if id(tensor) in known
+        }
         counted = {n: a for n, a in arrays.items() if isinstance(a, Stored) and a.sources}
         return counted | {name: m for name, m in module._modules.items() if m is not None}
 
@@ -168,7 +194,11 @@ class Trace:
         start = getattr(inspect.unwrap(type(module).__init__), "__code__", None)
         code = start and self.places.own_code(start.co_filename)
         try:
-            return code.forgotten([cls.__name__ for cls in type(module).__mro__], name) if code else None
+            return (
+                code.forgotten([cls.__name__ for cls in type(module).__mro__], name)
+                if code
+                else None
+            )
         except SpecError:  # a notebook's cell need not be plain Python
             return None
 

@@ -54,15 +54,29 @@ def with_number(kind: type[Layer], number: float, first: bool) -> list[Layer]:
         case merge.Subtract:
             return _scaling(-1, number) if first else _scaling(1, -number)
         case merge.Divide:
-            return [elementwise.Power(exponent=-1), *_scaling(number)] if first else _scaling(1 / number)
+            return (
+                [elementwise.Power(exponent=-1), *_scaling(number)]
+                if first
+                else _scaling(1 / number)
+            )
     return [elementwise.Clip(None, **{"min" if kind is merge.Maximum else "max": number})]
 
 
-def combine(kind: type[Layer], t: Translator, x: Any, other: Any, *, alpha: float = 1, rounding_mode: None = None) -> Tensor:
+def combine(
+    kind: type[Layer],
+    t: Translator,
+    x: Any,
+    other: Any,
+    *,
+    alpha: float = 1,
+    rounding_mode: None = None,
+) -> Tensor:
     if rounding_mode:
         raise ValueError
     if alpha != 1:
-        other = combine(merge.Multiply, t, other, alpha) if isinstance(other, Tensor) else other * alpha
+        other = (
+            combine(merge.Multiply, t, other, alpha) if isinstance(other, Tensor) else other * alpha
+        )
     pair = [_plain(x), _plain(other)]
     if isinstance(pair[0], int | float):
         return _through(t, pair[1], with_number(kind, pair[0], first=True))
@@ -84,7 +98,14 @@ def addcmul(t: Translator, x: Any, tensor1: Any, tensor2: Any, *, value: float =
     return add(t, x, multiply(t, tensor1, tensor2), alpha=value)
 
 
-def reduce(kind: type[Layer], t: Translator, x: Tensor, dim: Any = None, keepdim: bool = False, dtype: object = None) -> Tensor:
+def reduce(
+    kind: type[Layer],
+    t: Translator,
+    x: Tensor,
+    dim: Any = None,
+    keepdim: bool = False,
+    dtype: object = None,
+) -> Tensor:
     rank = t.rank(x)
     axes = sorted({range(rank)[axis] for axis in spread([dim])}) if dim is not None else [0]
     if 0 in axes:
@@ -110,7 +131,14 @@ def least(t: Translator, x: Any, dim: Any = None, keepdim: bool = False) -> Tens
     return Extremes(_scale(t, reduce(pool.Max, t, _scale(t, x, -1), dim, keepdim), -1))
 
 
-def norm(t: Translator, x: Tensor, p: Any = 2, dim: Any = None, keepdim: bool = False, dtype: object = None) -> Tensor:
+def norm(
+    t: Translator,
+    x: Tensor,
+    p: Any = 2,
+    dim: Any = None,
+    keepdim: bool = False,
+    dtype: object = None,
+) -> Tensor:
     if p not in (2, "fro", None):
         raise ValueError
     return _power(t, reduce(pool.Sum, t, _power(t, x, 2), dim, keepdim), 0.5)
@@ -120,7 +148,14 @@ def normalize(t: Translator, x: Tensor, p: float = 2, dim: int = 1, eps: float =
     return divide(t, x, t.add(elementwise.Clip(min=eps), [norm(t, x, p, dim, keepdim=True)]))
 
 
-def variance(t: Translator, x: Tensor, dim: Any = None, unbiased: bool = True, keepdim: bool = False, correction: float | None = None) -> Tensor:
+def variance(
+    t: Translator,
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    correction: float | None = None,
+) -> Tensor:
     squares = _power(t, subtract(t, x, reduce(pool.Mean, t, x, dim, keepdim=True)), 2)
     count = prod(t.sizes(x)[axis] for axis in spread([dim]))
     freedom = count - (unbiased if correction is None else correction)

@@ -23,7 +23,11 @@ _NUMPY_KEYS = {"axis": "dim", "keepdims": "keepdim"}  # PyTorch takes these too
 
 
 def layer_for(
-    spelling: Spelling, args: Sequence[object], kwargs: Mapping[str, object], place: Place, skip: int = 0
+    spelling: Spelling,
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
+    place: Place,
+    skip: int = 0,
 ) -> tuple[Layer, dict[str, Span]]:
     """The layer that a row of a table makes of these arguments, and where each option stands.
 
@@ -44,7 +48,9 @@ def layer_for(
     return layer, {option: span for option, span in zip(options, spans) if span}
 
 
-def apply(t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[str, Any], place: Place) -> Any:
+def apply(
+    t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[str, Any], place: Place
+) -> Any:
     """Translate one call. For a method, the tensor is the first of `args`."""
     plain = name.removesuffix("_")
     t.place, t.operation = place, plain
@@ -79,14 +85,18 @@ def apply_layer(t: Translator, layer: Layer, x: Tensor, in_place: bool, **how: A
     return result.viewing(x) if is_view else result
 
 
-def _single_layer(t: Translator, spelling: Spelling, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Tensor:
+def _single_layer(
+    t: Translator, spelling: Spelling, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Tensor:
     if not isinstance(args[0], Tensor):
         raise TypeError
     layer, spans = layer_for(spelling, args[1:], kwargs, t.place, 1)
     return apply_layer(t, layer, args[0], False, spans=spans)
 
 
-def _asks_in_place(spelling: Spelling | None, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+def _asks_in_place(
+    spelling: Spelling | None, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> bool:
     given = dict(zip(spelling.positional.split(), args)) if spelling else {}
     return bool({**given, **kwargs}.get("inplace"))
 

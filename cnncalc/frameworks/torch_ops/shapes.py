@@ -110,8 +110,14 @@ def movedim(t: Translator, x: Tensor, source: int, destination: int) -> Tensor:
 def expand(t: Translator, x: Tensor, *sizes: Any) -> Tensor:
     """This adds no layer yet: the usual next step, a product, broadcasts by itself."""
     have, asked = t.sizes(x), spread(sizes)
-    want = tuple(h if n == -1 else read_integer(int(n), 1) for h, n in zip(have, asked, strict=True))
-    if want[0] != 1 or want[1] > _MOST_PARTS * have[1] or any(h not in (1, w) for h, w in zip(have, want)):
+    want = tuple(
+        h if n == -1 else read_integer(int(n), 1) for h, n in zip(have, asked, strict=True)
+    )
+    if (
+        want[0] != 1
+        or want[1] > _MOST_PARTS * have[1]
+        or any(h not in (1, w) for h, w in zip(have, want))
+    ):
         raise ValueError
     return x if want == have else Tensor(t.node(x), want[1:]).viewing(x)
 
@@ -154,7 +160,13 @@ def chunk(t: Translator, x: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, 
     return tuple(_view_of(t, part, x, is_part=True) for part in parts)
 
 
-def split(t: Translator, x: Tensor, split_size_or_sections: Any = None, dim: int = 0, split_size: Any = None) -> tuple[Tensor, ...]:
+def split(
+    t: Translator,
+    x: Tensor,
+    split_size_or_sections: Any = None,
+    dim: int = 0,
+    split_size: Any = None,
+) -> tuple[Tensor, ...]:
     axis, lengths = _axis(t, x, dim), split_size_or_sections or split_size
     total = t.sizes(x)[axis]
     if isinstance(lengths, int):
@@ -197,7 +209,9 @@ def getitem(t: Translator, x: Tensor, index: Any) -> Tensor:
     return x
 
 
-def pad(t: Translator, x: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:
+def pad(
+    t: Translator, x: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None
+) -> Tensor:
     """PyTorch lists pairs from the last axis backwards, and crops where they are negative."""
     pairs = list(zip(pad[::2], pad[1::2], strict=True))[::-1]
     batch, channels, *spatial = [(0, 0)] * (t.rank(x) - len(pairs)) + pairs
@@ -223,7 +237,9 @@ def _filled_like(number: float) -> Callable[..., Stored]:
     return lambda t, x, **options: Stored(t.sizes(x), [number])
 
 
-UNCHANGED = "contiguous to cpu cuda float double half type type_as detach data requires_grad".split()
+UNCHANGED = (
+    ["contiguous", "to", "cpu", "cuda", "float", "double", "half", "type", "type_as", "detach", "data", "requires_grad"]
+)
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (size, view, unflatten, squeeze, unsqueeze, permute, transpose)},

@@ -165,7 +165,9 @@ class Translator:
         numbers = value.numbers()
         if not numbers:
             raise self.refusal(f"`{self.operation}` gets a tensor whose values are not known")
-        fixed = leaves.Constant(shape=shape[1:], value=numbers if {*numbers[1:]} - {numbers[0]} else numbers[0])
+        fixed = leaves.Constant(
+            shape=shape[1:], value=numbers if {*numbers[1:]} - {numbers[0]} else numbers[0]
+        )
         return self.add(fixed, [], label=value.name or f"{self.path}.constant".lstrip("."))
 
     def finish(self, result: object, span: Span | None) -> None:

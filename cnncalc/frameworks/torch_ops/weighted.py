@@ -30,7 +30,17 @@ def _kernel(t: Translator, weight: object) -> tuple[int, ...]:
     return weight.shape
 
 
-def convolve(rank: int, t: Translator, x: Tensor, weight: Stored, bias: Array = None, stride: Any = 1, padding: Any = 0, dilation: Any = 1, groups: int = 1) -> Tensor:
+def convolve(
+    rank: int,
+    t: Translator,
+    x: Tensor,
+    weight: Stored,
+    bias: Array = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int = 1,
+) -> Tensor:
     filters, depth, *kernel = _kernel(t, weight)
     window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
     sizes = {"filters": filters, "in_channels": depth * groups, "groups": groups}
@@ -38,11 +48,24 @@ def convolve(rank: int, t: Translator, x: Tensor, weight: Stored, bias: Array = 
     return _add(t, layer, x, weight=weight, bias=bias)
 
 
-def convolve_transposed(rank: int, t: Translator, x: Tensor, weight: Stored, bias: Array = None, stride: Any = 1, padding: Any = 0, output_padding: Any = 0, groups: int = 1, dilation: Any = 1) -> Tensor:
+def convolve_transposed(
+    rank: int,
+    t: Translator,
+    x: Tensor,
+    weight: Stored,
+    bias: Array = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    output_padding: Any = 0,
+    groups: int = 1,
+    dilation: Any = 1,
+) -> Tensor:
     channels, each, *kernel = _kernel(t, weight)
     window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
     sizes = {"filters": each * groups, "in_channels": channels, "groups": groups}
-    layer = conv.ConvTranspose(rank, bias=bias is not None, output_pad=output_padding, **window, **sizes)
+    layer = conv.ConvTranspose(
+        rank, bias=bias is not None, output_pad=output_padding, **window, **sizes
+    )
     return _add(t, layer, x, weight=weight, bias=bias)
 
 
@@ -66,7 +89,17 @@ def _norm(kind: type[Layer], weight: Array, bias: Array, **settings: object) -> 
     return kind(None, scale=weight is not None, center=bias is not None, **settings)
 
 
-def _channel_norm(kind: type[Layer], t: Translator, x: Tensor, running_mean: Array = None, running_var: Array = None, weight: Array = None, bias: Array = None, *rest: Any, **options: Any) -> Tensor:
+def _channel_norm(
+    kind: type[Layer],
+    t: Translator,
+    x: Tensor,
+    running_mean: Array = None,
+    running_var: Array = None,
+    weight: Array = None,
+    bias: Array = None,
+    *rest: Any,
+    **options: Any,
+) -> Tensor:
     """Batch and instance norm. After the arrays come a flag, the momentum and eps."""
     eps = options.get("eps", rest[2] if len(rest) > 2 else 1e-5)
     channels = next((array.shape[0] for array in (running_mean, weight, bias) if array), None)
@@ -75,12 +108,26 @@ def _channel_norm(kind: type[Layer], t: Translator, x: Tensor, running_mean: Arr
     return _add(t, layer, x, weight=weight, bias=bias, **statistics)
 
 
-def layer_norm(t: Translator, x: Tensor, normalized_shape: Any, weight: Array = None, bias: Array = None, eps: float = 1e-5) -> Tensor:
+def layer_norm(
+    t: Translator,
+    x: Tensor,
+    normalized_shape: Any,
+    weight: Array = None,
+    bias: Array = None,
+    eps: float = 1e-5,
+) -> Tensor:
     layer = _norm(norm.LayerNorm, weight, bias, shape=normalized_shape, eps=eps)
     return _add(t, layer, x, weight=weight, bias=bias)
 
 
-def group_norm(t: Translator, x: Tensor, num_groups: int, weight: Array = None, bias: Array = None, eps: float = 1e-5) -> Tensor:
+def group_norm(
+    t: Translator,
+    x: Tensor,
+    num_groups: int,
+    weight: Array = None,
+    bias: Array = None,
+    eps: float = 1e-5,
+) -> Tensor:
     channels = weight.shape[0] if weight else None
     layer = _norm(norm.GroupNorm, weight, bias, groups=num_groups, eps=eps, in_channels=channels)
     return _add(t, layer, x, weight=weight, bias=bias)
