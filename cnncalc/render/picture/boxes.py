@@ -7,20 +7,20 @@ from math import sqrt
 from typing import NamedTuple
 
 from cnncalc.layers import Layer, Shape
+from cnncalc.layers.base import plain_name
 from cnncalc.layers.conv import Convolution
 from cnncalc.layers.merge import Merge
 from cnncalc.network import Fault, Network, Node
-from cnncalc.network.names import automatic
 from cnncalc.render.picture.captions import (
     LINE,
     Words,
-    extras,
+    extras_lines,
     parameters,
     shortened,
     text_width,
     wrapped,
 )
-from cnncalc.render.picture.parts import CONTAINER, Part
+from cnncalc.render.picture.parts import Part
 from cnncalc.wording import times
 
 _TALLEST, _THICKEST = 72, 40
@@ -42,18 +42,26 @@ class Scale:
     """Sizes go by square roots, so that a 7×7 map is still seen beside one of 224×224."""
 
     def __init__(self, network: Network) -> None:
-        self._split = network.framework.split
-        shapes = [self._split(shape) for shape in {node.shape for node in network.nodes}]
+        self._network = network
+        shapes = set(map(self._split, network.nodes))
         # The floors keep a tiny network from being blown up.
         self._side = max([16, *(size for _, sizes in shapes for size in sizes[-2:])])
         self._channels = max([128, *(channels for channels, sizes in shapes if sizes)])
         self._features = max([16, *(channels for channels, sizes in shapes if not sizes)])
 
-    def solid(self, shape: Shape) -> Solid:
+    def _split(self, node: Node) -> tuple[int, Shape]:
+        """Channels and sizes. After a permute, only the field knows which axis is which."""
+        field = self._network.fields[node.index]
+        if field and field.axes.count(None) == 1:
+            axis = field.axes.index(None)
+            return node.shape[axis], node.shape[:axis] + node.shape[axis + 1 :]
+        return self._network.framework.split(node.shape)
+
+    def solid(self, node: Node) -> Solid:
         """A feature map is a cuboid, a sequence a rectangle, and a vector a bar."""
-        channels, sizes = self._split(shape)
-        if not sizes:
-            return Solid(7, _length(channels / self._features, _TALLEST, 7))
+        channels, sizes = self._split(node)
+        if not sizes:  # vectors differ so widely that they need a fourth root
+            return Solid(7, _length(sqrt(channels / self._features), _TALLEST, 7))
         thick = _length(channels / self._channels, _THICKEST, 2.5)
         tall, *wide = [_length(size / self._side, _TALLEST, 5) for size in sizes[-2:]]
         if not wide:
@@ -121,8 +129,9 @@ class Painter:
     def __init__(self, network: Network) -> None:
         self._scale = Scale(network)
         self._outputs = set(network.outputs if network.outputs[1:] else ())
+        self._blamed = set(network.fault.inputs if network.fault else ())
         # Names such as `conv2_block1_preact_bn` would crowd out the rest. Tooltips have them all.
-        self._names_fit = all(len(node.label or "") <= _LONGEST_LABEL for node in network.nodes)
+        self._names_fit = all(len(node.label or "") <= _LONGEST_LABEL for node in network.layers)
 
     def boxes(self, parts: Sequence[Part]) -> list[Box]:
         """A box for each part, after one for each tensor that comes from outside them."""
@@ -130,7 +139,7 @@ class Painter:
         entering = dict.fromkeys(node for part in parts for node in part.inputs if node not in made)
         places = {node: place for place, node in enumerate([*entering, *made])}
         boxes = [
-            Box("other", self._scale.solid(node.shape), [Words("in", "title"), _shape(node)])
+            Box("other", self._scale.solid(node), [Words("in", "title"), _shape(node)])
             for node in entering
         ]
         return boxes + [self._box(part, places) for part in parts]
@@ -139,7 +148,7 @@ class Painter:
         layer = part.nodes[0].layer
         return Box(
             "block" if part.children else family_of(layer),
-            self._scale.solid(part.output.shape),
+            self._scale.solid(part.output),
             self._caption(part),
             tuple([places[node] for node in part.inputs]),
             part.nodes,
@@ -148,28 +157,27 @@ class Painter:
         )
 
     def _caption(self, part: Part) -> list[Words]:
-        title = name_of(part) if part.children else part.title
-        lines = [Words(title, "title"), _shape(part.output), *parameters(part.nodes)]
+        lines = [Words(shortened(part.title), "title"), _shape(part.output)]
+        lines += parameters(part.nodes)
         if not part.children:
-            lines += extras(part.copies[0].nodes)
-        is_output = part.output in self._outputs
-        matters = part.children or not part.inputs or is_output
-        if (label := _telling_label(part)) and (matters or self._names_fit):
-            lines.append(Words(f"“{shortened(label)}”", "note"))
-        return [*lines, Words("output", "note")] if is_output else lines
+            lines += extras_lines(part.copies[0].nodes)
+        if name := self._name(part):
+            lines.append(Words(f"“{shortened(name)}”", "note"))
+        return [*lines, Words("output", "note")] if part.output in self._outputs else lines
+
+    def _name(self, part: Part) -> str:
+        if part.output in self._blamed:  # the fault's message and fixes speak of it
+            return part.output.name
+        matters = part.children or not part.inputs or part.output in self._outputs
+        return _telling_label(part) if matters or self._names_fit else ""
 
 
-def name_of(block: Part) -> str:
-    return shortened(block.label if block.label and block.title == CONTAINER else block.title)
-
-
-def _telling_label(part: Part) -> str | None:
-    """The user's name for a part, unless it only repeats what the part is, as `conv2d_3` does."""
-    first = part.nodes[0]
-    stem = (part.label or "").rstrip("0123456789").rstrip("_")
-    plain = ("", part.title, first.layer.kind, automatic(first.title))
-    is_title = part.children and part.title == CONTAINER
-    return None if stem in plain or is_title else part.label
+def _telling_label(part: Part) -> str:
+    """The user's name for a part, unless it tells nothing, like `conv2d_3` or `features.4`."""
+    label = (part.label or "").rpartition(".")[2]
+    stem = plain_name(label.rstrip("0123456789"))
+    implied = ("", plain_name(part.title), plain_name(part.nodes[0].title))
+    return "" if stem in implied else label
 
 
 def fault_box(fault: Fault, parts: Sequence[Part]) -> Box:

@@ -61,9 +61,11 @@ def text_width(text: str, style: str) -> float:
 
 
 def wrapped(text: str, style: str, width: float) -> list[Words]:
-    """Lines of at most `width`, broken at blanks."""
+    """Lines of at most `width`, broken at blanks. A word that is too long is shortened."""
     lines: list[str] = []
     for word in printable(text).split():
+        while text_width(word := shortened(word, 80), style) > width:
+            word = shortened(word, len(word) - 2)
         if lines and text_width(f"{lines[-1]} {word}", style) <= width:
             lines[-1] += f" {word}"
         else:
@@ -94,15 +96,15 @@ def parameters(nodes: Sequence[Node]) -> list[Words]:
     return [Words("shared weights", "note")] if any(node.shares for node in nodes) else []
 
 
-def extras(nodes: Sequence[Node]) -> list[Words]:
-    """What the first layer's title leaves out, and the minor layers that share its box."""
-    found = list(_extras(nodes))
+def extras_lines(nodes: Sequence[Node]) -> list[Words]:
+    found = list(extras(nodes))
     if len(found) > 5:
         found[4:] = [f"{len(found) - 4:,} more"]
     return wrapped(", ".join(found), "note", _NOTE_WIDTH)
 
 
-def _extras(nodes: Sequence[Node]) -> Iterator[str]:
+def extras(nodes: Sequence[Node]) -> Iterator[str]:
+    """What the first layer's title leaves out, and the minor layers that share its box."""
     first = nodes[0].layer
     if isinstance(first, Sliding) and max(first.dilations) > 1:
         yield f"dilation {compact(first.dilations)}"

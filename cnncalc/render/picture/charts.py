@@ -30,7 +30,9 @@ class Chart(NamedTuple):
 def charts_of(network: Network) -> list[Chart]:
     nodes, size = network.nodes, DTYPES["float32"]
     fields = [max(field.size or (0,)) if field else 0 for field in network.fields]
-    sides = [side for node in network.inputs for side in network.framework.split(node.shape)[1]]
+    sides = [
+        side for node in network.inputs for side in network.order_of(node).split(node.shape)[1]
+    ]
     last = max([index for index, field in enumerate(fields) if field], default=-1)
     return [
         Chart("Parameters", "in each layer", [node.counts.params for node in nodes]),

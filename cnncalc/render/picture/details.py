@@ -1,27 +1,30 @@
 """What the page shows of a chosen layer. All of it is worked out here; the script only shows it."""
 
-from collections.abc import Hashable
-from typing import Any
+from typing import Any, TypeVar
 
 from cnncalc.analysis.explain import working_of
 from cnncalc.geometry import AxisField, Field
-from cnncalc.network import Network, Node
+from cnncalc.layers import Shape
+from cnncalc.network import Network
 from cnncalc.render.picture.captions import shortened
 from cnncalc.wording import times
 
 _UNITS = 33  # along an axis, whose fields can be looked at
 _INPUTS = 4  # over which one layer's field is drawn
 
+Item = TypeVar("Item")
 
-class _Pool(dict[Hashable, int]):
+
+class _Pool(dict[Item, int]):
     """Numbers each distinct item. Networks repeat themselves, so this keeps the page small."""
 
-    def number(self, item: Hashable) -> int:
+    def number(self, item: Item) -> int:
         return self.setdefault(item, len(self))
 
 
 def details_of(network: Network) -> dict[str, Any]:
-    steps, axes = _Pool(), _Pool()
+    steps, axes = _Pool[tuple[object, ...]](), _Pool[tuple[AxisField, int]]()
+    sizes = {node.index: network.order_of(node).split(node.shape)[1] for node in network.inputs}
     layers = []
     for node, field, order in zip(network.nodes, network.fields, _axis_orders(network)):
         workings = [(w.topic, w.formula, w.worked, w.remarks) for w in working_of(network, node)]
@@ -37,27 +40,23 @@ def details_of(network: Network) -> dict[str, Any]:
                 "remark": _remark(field),
                 "fields": [
                     [seen, [axes.number((axis, seen)) for axis in spatial]]
-                    for seen in _inputs_seen(network, spatial)
+                    for seen in _inputs_seen(sizes, spatial)
                 ],
             }
         )
     return {
         "layers": layers,
         "steps": list(steps),
-        "axes": [_units(*key) for key in axes],  # type: ignore[misc]
-        "sizes": {node.index: _sizes(network, node) for node in network.inputs},
+        "axes": [_units(*key) for key in axes],
+        "sizes": sizes,
     }
 
 
-def _sizes(network: Network, node: Node) -> tuple[int, ...]:
-    return network.framework.split(node.shape)[1]
-
-
-def _inputs_seen(network: Network, axes: list[AxisField]) -> list[int]:
+def _inputs_seen(sizes: dict[int, Shape], axes: list[AxisField]) -> list[int]:
     """The inputs in which these units have a place along every axis."""
     reached = [{pattern.input for pattern in axis.patterns} for axis in axes]
     seen = sorted(set.intersection(*reached)) if axes else []
-    return [n for n in seen if len(_sizes(network, network.nodes[n])) == len(axes)][:_INPUTS]
+    return [n for n in seen if len(sizes[n]) == len(axes)][:_INPUTS]
 
 
 def _units(axis: AxisField, input: int) -> list[list[int]]:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from cnncalc.diagnostics import Diagnostic
 from cnncalc.network import Network
-from cnncalc.render.picture.boxes import SIGNED_KINDS, Painter, Solid, fault_box, name_of
+from cnncalc.render.picture.boxes import SIGNED_KINDS, Painter, Solid, fault_box
 from cnncalc.render.picture.captions import Words, shortened, text_width, wrapped
 from cnncalc.render.picture.drawing import cuboid, diagram_elements, escaped, rectangle, sign, text
 from cnncalc.render.picture.folding import insets, shown_parts
 from cnncalc.render.picture.layout import ROW_WIDTH, Diagram, lay_out
 from cnncalc.render.picture.palette import FAMILIES, stylesheet
-from cnncalc.render.picture.parts import CONTAINER, Part, Tree
+from cnncalc.render.picture.parts import Part
+from cnncalc.render.picture.tree import Tree
 from cnncalc.wording import plural, short_count, times
 
 _MARGIN, _NARROWEST, _PADDING = 24, 520, 14
@@ -51,8 +52,8 @@ class Figure:
         ]
         self._shelves = self._shelve()
         widest = max(map(_shelf_width, self._shelves), default=0)
-        if widest > max(self.main.width, ROW_WIDTH):
-            self.main = lay_out(boxes, widest)  # the room is there, so use it
+        if widest > self.main.width:  # the room is there, so use it
+            self.main = lay_out(boxes, max(widest, ROW_WIDTH), fill=widest)
 
     @property
     def diagrams(self) -> list[Diagram]:
@@ -72,7 +73,9 @@ class Figure:
             sheet.fault(found)
         for shelf in shelves:
             sheet.insets(shelf)
-        sheet.key(self.diagrams, self._how_to_read())
+        sheet.key(self.diagrams)
+        for note in (*self._how_to_read(), *self._notes()):
+            sheet.lines(wrapped(note, "note", sheet.width), 15)
         width, height = round(sheet.width + 2 * _MARGIN), round(sheet.y + 2 * _MARGIN)
         return "\n".join(
             [
@@ -81,7 +84,7 @@ class Figure:
                 f"<title>{escaped(self.network.name)}</title>",
                 f"<desc>{escaped(self.totals())}</desc>",
                 f"<style>\n{stylesheet(theme)}\n</style>",
-                f'<rect class="paper" width="{width}" height="{height}"/>',
+                f'<rect class="paper" width="{width}" height="{height}" rx="10"/>',
                 f'<g transform="translate({_MARGIN} {_MARGIN})">',
                 *filter(None, sheet.elements),
                 "</g>\n</svg>\n",
@@ -109,17 +112,28 @@ class Figure:
             facts.append(f"{'local ' * field.whole_input}receptive field {times(field.size)}")
         return " · ".join(facts)
 
-    def _how_to_read(self) -> str:
+    def _notes(self) -> list[str]:
+        """What was assumed, and why the boxes may not add up to the total."""
+        network = self.network
+        notes = [f"Note: {note}" for note in network.notes]
+        unused = network.counts.params - sum([node.counts.params for node in network.nodes])
+        if unused and not network.fault:
+            notes.append(f"Note: the total includes {plural(unused, 'unused parameter')}")
+        return notes
+
+    def _how_to_read(self) -> list[str]:
         boxes = [placed.box for diagram in self.diagrams for placed in diagram.boxes]
-        sentences = [
-            f"Each box is a layer's output, {self.network.framework.order}.",
-            "Its side shows the size and its thickness the channels, by square roots.",
+        minor = [n for b in boxes if b.family != "block" and b.copies == 1 for n in b.nodes[1:]]
+        hints = {
+            "/n is a stride.": any(" /" in box.caption[0].text for box in boxes),
+            "×n is n in a row, with the params of all.": any(box.copies > 1 for box in boxes),
+            "Params include the layers named under them.": any(n.counts.params for n in minor),
+        }
+        return [
+            f"A box is a layer's output, {self.network.framework.order}: "
+            "its face shows the size, and its thickness the channels.",
+            " ".join(hint for hint, applies in hints.items() if applies),
         ]
-        if any(" /" in box.caption[0].text for box in boxes):
-            sentences.append("/n is a stride.")
-        if any(box.copies > 1 for box in boxes):
-            sentences.append("×n is n of a kind in a row, with the parameters of all.")
-        return " ".join(sentences)
 
 
 def _inset_heading(tree: Tree, block: Part) -> tuple[Words, Words]:
@@ -127,8 +141,8 @@ def _inset_heading(tree: Tree, block: Part) -> tuple[Words, Words]:
     calls = [other for other in tree.blocks() if other.title == block.title]
     which = [f"no. {calls.index(block) + 1:,} of {len(calls):,}"] if calls[1:] else []
     if block.label:
-        which = [] if block.title == CONTAINER else [*which, f"“{shortened(block.label)}”"]
-    return Words(f"Inside {name_of(block)}", "subheading"), Words(", ".join(which), "note")
+        which.append(f"“{shortened(block.label)}”")
+    return Words(f"Inside {shortened(block.title)}", "subheading"), Words(", ".join(which), "note")
 
 
 def _shelved(panels: Sequence[Panel], room: float) -> list[list[Panel]]:
@@ -189,7 +203,7 @@ class _Sheet:
             x += width + _PADDING
         self.y = top + height
 
-    def key(self, diagrams: Sequence[Diagram], how_to_read: str) -> None:
+    def key(self, diagrams: Sequence[Diagram]) -> None:
         """The colours and signs that this figure uses."""
         placed = [one for diagram in diagrams for one in diagram.boxes]
         used = {one.box.family for one in placed} | {one.box.sign for one in placed if one.join}
@@ -206,4 +220,3 @@ class _Sheet:
             self.elements += [symbol, text(x + 20, self.y + 11, Words(label, "note"))]
             x += width + 16
         self.y += 20
-        self.lines(wrapped(how_to_read, "note", self.width), 15)

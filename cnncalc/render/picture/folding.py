@@ -1,14 +1,16 @@
 """Which parts get a box: what is opened, what folds to ×n, and which blocks get an inset."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cnncalc.render.picture.parts import CONTAINER, Part, Tree
+from cnncalc.render.picture.parts import Part
+from cnncalc.render.picture.tree import Tree
 
 _COMFORTABLE = 20  # boxes that a reader takes in at once
 _TOLERABLE = 150  # boxes that are still better than hiding most of the network in one
-_INSETS, _INSETS_OF_A_BLOCK, _INSET_BOXES = 8, 2, 30
+_INSETS = 8
+_INSET_BOXES = (30, 10)  # in the first view into a block, and in the second
 
 
 class Inset(NamedTuple):
@@ -47,7 +49,7 @@ def _best_view(tree: Tree) -> list[Part]:
 
 def _unrepeated(parts: list[Part]) -> list[Part]:
     """Blocks of a kind that is folded to ×n elsewhere stay closed too, to look alike."""
-    repeated = {part.title for part in parts if part.copies[1:]} - {CONTAINER}
+    repeated = {part.title for part in parts if part.copies[1:]}
     return [p for p in parts if p.children and not p.copies[1:] and p.title not in repeated]
 
 
@@ -75,43 +77,53 @@ def _run(copies: list[Part]) -> Part:
 
 def _repeats(tree: Tree, first: Part, second: Part) -> bool:
     """The same block or layer again, giving the same shape or, as in a DenseNet, growing alike."""
-    if first.title != second.title or len(first.inputs) != 1 or not tree.feeds_only(first, second):
+    if first.title != second.title or not tree.wiring.feeds_only(first, second):
         return False
-    shape, next_shape = first.output.shape, second.output.shape
-    if not (first.children and second.children):
-        return shape == next_shape and first.kinds == second.kinds
-    if shape == next_shape:
-        return True
-    shapes = zip(next(iter(first.inputs)).shape, shape, next_shape)
+    if len(first.inputs) != 1:
+        return False
+    if first.look == second.look or not (first.children and second.children):
+        return first.look == second.look
+    shapes = zip(next(iter(first.inputs)).shape, first.output.shape, second.output.shape)
     return first.outline == second.outline and all(b - a == c - b for a, b, c in shapes)
 
 
 def insets(tree: Tree, parts: Sequence[Part]) -> list[Inset]:
-    """A call of each folded block, and another where the block has a second kind of wiring."""
+    """A view into each kind of folded block, and into those that the views show in their turn."""
     found: list[Inset] = []
-    seen: set[Hashable] = set()
-    drawn: Counter[str] = Counter()
-    waiting = list(_blocks(parts))
-    for block in waiting:  # it grows, so that the blocks in an inset get theirs
-        if len(found) == _INSETS:
+    calls: dict[str, list[Part]] = {}
+    titles = list(_new_titles(parts, calls))
+    for title in titles:  # it grows
+        if len(found) >= _INSETS:
             break
-        if drawn[block.title] == _INSETS_OF_A_BLOCK or (block.title, block.kinds) in seen:
-            continue
+        for inset in _typical(tree, calls[title]):
+            found.append(inset)
+            titles += _new_titles(inset.parts, calls)
+    return found[:_INSETS]
+
+
+def _new_titles(parts: Iterable[Part], calls: dict[str, list[Part]]) -> Iterator[str]:
+    """File the blocks among `parts` in `calls`, and give each title that was not there yet."""
+    for part in parts:
+        if part.children:
+            if part.title not in calls:
+                yield part.title
+            calls.setdefault(part.title, []).extend(part.copies)
+
+
+def _typical(tree: Tree, calls: Sequence[Part]) -> list[Inset]:
+    """The first call of each of a block's commonest designs, if it is small enough to show."""
+    designs: dict[Hashable, list[Part]] = defaultdict(list)
+    for block in calls:
+        designs[_design(_folded(tree, block.children, layers_too=False))].append(block)
+    chosen: list[Inset] = []
+    for block, *_ in sorted(designs.values(), key=len, reverse=True):
         inside = _folded(tree, block.children)
-        wiring = block.title, _wiring(inside)
-        room = _INSET_BOXES // (1 + 2 * drawn[block.title])  # a second view must be a small one
-        if wiring not in seen and len(inside) <= room:
-            found.append(Inset(block, inside))
-            drawn[block.title] += 1
-            waiting += _blocks(inside)
-        seen |= {wiring, (block.title, block.kinds)}
-    return found
+        if len(chosen) < len(_INSET_BOXES) and len(inside) <= _INSET_BOXES[len(chosen)]:
+            chosen.append(Inset(block, inside))
+    return sorted(chosen, key=lambda inset: inset.block.output.index)
 
 
-def _blocks(parts: Iterable[Part]) -> Iterator[Part]:
-    return (copy for part in parts if part.children for copy in part.copies)
-
-
-def _wiring(parts: list[Part]) -> Hashable:
+def _design(parts: list[Part]) -> Hashable:
+    """The kinds of some parts and their wiring, whatever their sizes."""
     places = {part.output: place for place, part in enumerate(parts)}
-    return tuple([(part.kinds[0], *map(places.get, part.inputs)) for part in parts])
+    return tuple([(part.nodes[0].layer.kind, *map(places.get, part.inputs)) for part in parts])

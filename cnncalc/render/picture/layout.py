@@ -28,6 +28,7 @@ _TRACK = 11  # between neighbouring wires
 _CLEAR = 7  # above and below whatever is on a strand
 _CAPTION_GAP = 6
 _ROW_GAP = 12
+_MOST_SPREAD = 70  # that is added to a column
 
 Point = tuple[float, float]
 
@@ -53,7 +54,8 @@ class Diagram(NamedTuple):
     wires: list[Wire]
 
 
-def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH) -> Diagram:
+def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH, fill: float = 0) -> Diagram:
+    """Rows are about `row_width` long. If there are several, they are spread to `fill`."""
     if len(boxes) > MOST_BOXES:
         raise too_large(f"the figure would have {len(boxes):,} boxes", MOST_BOXES, advice=_FOLD)
     plan = Plan([box.sources for box in boxes])
@@ -63,7 +65,7 @@ def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH) -> Diagram:
     )
     if wire > MOST_WIRE:
         raise too_large(f"the figure's wires would cross {wire:,} columns", MOST_WIRE, advice=_FOLD)
-    return _Layout(boxes, plan, row_width).diagram()
+    return _Layout(boxes, plan, row_width).diagram(fill)
 
 
 class _Bypass(NamedTuple):
@@ -89,9 +91,7 @@ class _Layout:
         self.lefts: list[float] = []  # of each column's channel
         self.levels: list[dict[int, float]] = []  # for each row, the height of each strand
         self.caption_tops: dict[int, float] = {}
-        self.returns: dict[
-            tuple[int, int], list[Point]
-        ] = {}  # by the row that they lead to, and box
+        self.returns: dict[tuple[int, int], list[Point]] = {}  # by the row they lead to, and box
 
     def _channel(self, column: list[int]) -> float:
         """Give out a channel's tracks, first to forks and then to joins, and return its width."""
@@ -133,10 +133,12 @@ class _Layout:
             starts.append(best[starts[-1]][1])
         return starts[::-1]
 
-    def diagram(self) -> Diagram:
+    def diagram(self, fill: float) -> Diagram:
         plan = self.plan
         margin = _TRACK * max([len(self.entering[start]) for start in self.starts])
         right = margin + max(map(self._length, self.rows))
+        if self.rows[1:]:
+            right = max(right, fill - margin)
         rank = {strand: place for place, strand in enumerate(plan.order)}
         bottom, before = 0.0, _Bypass(set(), set())
         for number, row in enumerate(self.rows):
@@ -166,7 +168,7 @@ class _Layout:
 
     def _spread(self, row: range, left: float, right: float) -> None:
         """Widen a row's columns a little, so that rows end level."""
-        spare = min((right - left - self._length(row)) / len(row), 36)
+        spare = min((right - left - self._length(row)) / len(row), _MOST_SPREAD)
         for column in row:
             self.widths[column] += spare
             self.lefts.append(left)

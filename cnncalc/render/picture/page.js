@@ -46,13 +46,14 @@ function fieldView([input, axisNumbers]) {
   const frame = {
     x: edge, y: top, width: size[across] * scale, height: down < 0 ? 32 : size[down] * scale,
   };
-  const width = frame.width + 2 * edge, height = frame.height + 2 * top;
+  const width = frame.width + 2 * edge, height = frame.height + top + Math.max(top, 16);
   const picture = svg("svg", { class: "field", width, height, viewBox: `0 0 ${width} ${height}` });
   picture.append(svg("rect", { class: "frame", ...frame }));
   if (image && size.length === 2) {
     picture.append(svg("image", { href: image, preserveAspectRatio: "none", ...frame }));
   }
   if (scale >= 4) picture.append(grid(frame, scale, down >= 0));
+  picture.append(...ruler(frame, size[across]));
   const seen = svg("rect", { class: "seen" }), extent = svg("rect", { class: "extent" });
   picture.append(seen, extent);
   const caption = set(html("p"), { class: "reading" });
@@ -87,6 +88,14 @@ function grid({ x, y, width, height }, scale, withRows) {
   for (let at = scale; at < width - 1; at += scale) d += `M${x + at} ${y}v${height}`;
   for (let at = scale; withRows && at < height - 1; at += scale) d += `M${x} ${y + at}h${width}`;
   return svg("path", { class: "grid", d });
+}
+
+// The numbers of the first and the last pixel, under the frame.
+function ruler({ x, y, width, height }, pixels) {
+  return [[0, x, "start"], [pixels - 1, x + width, "end"]].slice(0, width > 40 ? 2 : 0).map(
+    ([pixel, at, anchor]) => Object.assign(
+      svg("text", { class: "note", x: at, y: y + height + 12, "text-anchor": anchor }),
+      { textContent: pixel }));
 }
 
 function nearest(units, pixel) {
@@ -134,6 +143,7 @@ function choose(number) {
     html("h3", "Its field over the input"),
     ...layer.fields.flatMap(fieldView),
     html("p", layer.remark),
+    html("p", layer.fields.length ? "Point at the input to follow another unit." : ""),
     ...(layer.steps.length ? [html("h3", "Working"), working(layer.steps)] : []),
   );
   mark(number);

@@ -2,9 +2,12 @@
 
 import json
 import os
+from base64 import b64encode
 from collections.abc import Sequence
+from hashlib import sha256
+from io import BytesIO
 
-from cnncalc.diagnostics import Diagnostic, SpecError, too_large
+from cnncalc.diagnostics import Diagnostic, too_large
 from cnncalc.network import Network
 from cnncalc.render.findings import finding_lines
 from cnncalc.render.picture.charts import chart_html, charts_of
@@ -15,7 +18,7 @@ from cnncalc.render.picture.palette import variables
 from cnncalc.render.summary import Facts, Summary
 
 MOST_LAYERS = 10_000
-_IMAGE_SIDE = 640
+_IMAGE_SIDE = 448
 
 # The browser is told to load nothing, and to run no script but the page's own.
 _PAGE = """\
@@ -89,9 +92,6 @@ def _asset(name: str) -> str:
 
 
 def _digest(script: str) -> str:
-    from base64 import b64encode
-    from hashlib import sha256
-
     return "sha256-" + b64encode(sha256(script.encode()).digest()).decode()
 
 
@@ -113,17 +113,14 @@ def _finding(found: Diagnostic, numbers: dict[str, int]) -> str:
 
 def _data_address(path: str) -> str:
     """A small copy of a picture, as text."""
-    from base64 import b64encode
-    from io import BytesIO
+    from PIL import Image
 
-    from PIL import Image, ImageOps
+    from cnncalc.runtime.images import Photo  # here, as it needs NumPy
 
-    try:
-        with Image.open(path) as picture:
-            picture.thumbnail((_IMAGE_SIDE, _IMAGE_SIDE))
-            upright = ImageOps.exif_transpose(picture).convert("RGBA")
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise SpecError(f"cannot read the image: {reason}", file=path) from None
-    upright.save(copy := BytesIO(), "PNG")
+    photo = Photo(path)
+    height, width = (min(side, _IMAGE_SIDE) for side in photo.size)
+    pixels, _ = photo.pixels(3, (height, width))
+    Image.fromarray((255 * pixels.clip(0, 1)).round().astype("uint8")).save(
+        copy := BytesIO(), "PNG"
+    )
     return "data:image/png;base64," + b64encode(copy.getvalue()).decode()
