@@ -34,6 +34,12 @@ class LoadedNetwork(Network):
 
         return summary_dict(self, self.diagnostics)
 
+    def to_svg(self, depth: int | None = None, theme: str = "auto") -> str:
+        """The figure that `cnncalc draw` writes."""
+        from cnncalc.render.picture.figure import Figure
+
+        return Figure(self, self.diagnostics, depth).svg(theme)
+
     def __str__(self) -> str:
         from cnncalc.render.summary import Summary
         from cnncalc.render.terminal import terminal_width
@@ -52,7 +58,7 @@ class LoadedNetwork(Network):
 def load(
     source: object, input: Input = None, vars: Mapping[str, object] | None = None
 ) -> LoadedNetwork:
-    """Read a network from a file or a bundled name.
+    """Read a network from a file, a bundled name or a PyTorch module.
 
     `input` replaces the input's shape, and `vars` the values of the spec's vars. Text that cannot
     be read raises SpecError. A network that reads but does not fit loads, with its `diagnostics`.

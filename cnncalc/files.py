@@ -33,8 +33,15 @@ def text_source(name: str, text: str) -> Source:
 
 
 @contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
-    """A file to write that takes the place of `path` only once it is whole."""
+def replacing(path: str, *read: object) -> Iterator[BinaryIO]:
+    """A file to write that takes the place of `path` only once it is whole.
+
+    It may not be one of the paths in `read`, which the command took its input from.
+    """
+    sources = [source for source in read if isinstance(source, str) and os.path.isfile(source)]
+    if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
+        advice = "choose another name"
+        raise SpecError("this would overwrite a file that is read", advice=advice, file=path)
     target = os.path.realpath(path)
     # A device such as /dev/stdout must be written to, not replaced.
     in_place = os.path.exists(path) and not os.path.isfile(path)
