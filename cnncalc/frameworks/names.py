@@ -18,8 +18,8 @@ PREFIXES = {
 _RANK = re.compile(r"([123])d")
 
 # Framework arguments that cannot change a figure.
-_IGNORED = {"inplace", "momentum", "device", "dtype", "seed", "noise_shape", "synchronized", "init"}
-_IGNORED_ENDINGS = ("_initializer", "_regularizer", "_constraint")
+IGNORED = {"inplace", "momentum", "device", "dtype", "seed", "noise_shape", "synchronized", "init"}
+IGNORED_ENDINGS = ("_initializer", "_regularizer", "_constraint")
 
 
 class Meaning(NamedTuple):
@@ -32,7 +32,7 @@ class Meaning(NamedTuple):
 
 
 def is_ignored(key: str) -> bool:
-    return key in _IGNORED or key.endswith(_IGNORED_ENDINGS)
+    return key in IGNORED or key.endswith(IGNORED_ENDINGS)
 
 
 def plain_key(key: str) -> str:

@@ -4,10 +4,9 @@ Any value may be an expression, which is a string. So the schema offers words an
 settings, but leaves the values' sense to `cnncalc lint`.
 """
 
-import json
 from typing import Any
 
-from cnncalc.frameworks.names import _IGNORED, _IGNORED_ENDINGS, TABLES, known_names, meaning_of
+from cnncalc.frameworks.names import IGNORED, IGNORED_ENDINGS, TABLES, known_names, meaning_of
 from cnncalc.layers import KINDS, Layer, values
 from cnncalc.layers.base import ACTIVATION, REQUIRED, Option, activation_names
 from cnncalc.network.claims import QUANTITIES
@@ -67,7 +66,8 @@ def _top_level() -> Schema:
         "expect": _ref("claims"),
         "budget": _ref("claims"),
     }
-    return {"type": "object", "properties": keys}
+    # Other keys may hold anchors, so a mistyped `layers` shows only as its absence.
+    return {"type": "object", "properties": keys, "required": ["layers"]}
 
 
 def _offering(words: list[str]) -> Schema:
@@ -104,11 +104,11 @@ def _settings(kind: type[Layer]) -> Schema:
     """A kind's settings under their own names. Other spellings pass, but are not offered."""
     spellings = [s for table in TABLES.values() for s in table.values() if s.kind == kind.kind]
     theirs = [key for s in spellings for key in f"{s.positional} {s.extra} {s.unsupported}".split()]
-    others = {*kind.keys, *theirs, *PLACE_KEYS, *_IGNORED, "type", "kind", "inputs"}
+    others = {*kind.keys, *theirs, *PLACE_KEYS, *IGNORED, "type", "kind", "inputs"}
     others -= {*kind.options, *_PLACE}
     properties = {name: _option(option) for name, option in kind.options.items()}
     properties |= {name: {"description": text} for name, text in _PLACE.items()}
-    accepted = "|".join([*sorted(others), *(f".*{ending}" for ending in _IGNORED_ENDINGS)])
+    accepted = "|".join([*sorted(others), *(f".*{ending}" for ending in IGNORED_ENDINGS)])
     return {
         "description": " ".join(kind.about().split()),
         "properties": properties | {"expect": _ref("claims")},
@@ -131,12 +131,3 @@ def _option(option: Option) -> Schema:
         default = option.default
         schema["default"] = default[0] if isinstance(default, tuple) else default
     return schema
-
-
-def schema_text() -> str:
-    """With one line for each definition, so that a change to one kind shows as one line."""
-    schema = spec_schema()
-    definitions = schema.pop("definitions")
-    lines = [f"    {json.dumps(name)}: {json.dumps(body)}" for name, body in definitions.items()]
-    head = json.dumps(schema, indent=2).removesuffix("\n}")
-    return head + ',\n  "definitions": {\n' + ",\n".join(lines) + "\n  }\n}\n"
