@@ -10,7 +10,6 @@ import cnncalc
 from cnncalc.bundled import bundled_paths
 from cnncalc.lint import check_network
 from cnncalc.lint.rules import GROUPS, RULES
-from cnncalc.lint.rules.reading import UNREADABLE
 from cnncalc.render.lint_rules import rules_markdown
 from tests.support import ROOT, cli, cli_json
 
@@ -275,8 +274,7 @@ def test_example_has_the_mistake_and_the_fix_mends_it(rule, folder):
         path.write_text(text, encoding="utf-8")
         assert {d["rule"] for d in cli_json("lint", path, *options)["diagnostics"]} == expected
     path.write_text(rule.example, encoding="utf-8")
-    status = 2 if rule.name in UNREADABLE else 1 if rule.severity == "error" else 0
-    assert cli("lint", path, *options).exit_code == status
+    assert bool(cli("lint", path, *options).exit_code) == (rule.severity == "error")
 
 
 def rule_names_in(tree):

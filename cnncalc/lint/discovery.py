@@ -27,7 +27,7 @@ _LAYER = (
     r"(?:conv|dense|linear|flatten|(?:max|avg)?_?pool(?:ing)?)(?:[123]d)?\b"
 )
 _KERAS_MODEL = r'"class_name"\s*:\s*"(?:sequential|functional|model)"'
-_OUR_SUMMARY = r'"diagnostics"\s*:'
+_ABOUT_SPECS = r'"(?:diagnostics|definitions)"\s*:'  # what `summary` and `schema` write
 _FRAMEWORK = r"^[ \t]*+(?:import|from) .*\b(?:torch|keras|tensorflow)\b"
 _PYTHON_MODEL = r"\b(?:module|sequential|model)[()\[,]|def forward\("
 
@@ -84,7 +84,7 @@ def may_hold_network(path: str) -> bool:
         return shows(_FRAMEWORK) and shows(_PYTHON_MODEL)
     if name.endswith(".json") and shows(_KERAS_MODEL):
         return True
-    if ("layers" not in text and "input" not in text) or shows(_OUR_SUMMARY):
+    if ("layers" not in text and "input" not in text) or shows(_ABOUT_SPECS):
         return False
     signs = shows(_LAYER_LIST) + shows(_INPUT)
     return signs == 2 or (signs == 1 and shows(_LAYER))

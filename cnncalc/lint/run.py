@@ -16,6 +16,8 @@ from cnncalc.wording import listing
 
 # Nothing need be wrong with a model that is refused for one of these.
 _OUT_OF_REACH = ("no-input", "several-models", "unsupported")
+_JOBS_FOR_A_WORKER = 100  # fewer take less time than starting it
+_MOST_WORKERS = 8
 
 
 class Job(NamedTuple):
@@ -28,17 +30,17 @@ class Job(NamedTuple):
         return self.source if isinstance(self.source, str) else self.source.name
 
 
-class Report:
-    def __init__(self) -> None:
-        self.files = 0
-        self.findings: list[Diagnostic] = []
-        self.skipped: list[Diagnostic] = []  # why each model that was found could not be checked
-        self.status = 0  # 0 fine, 1 wrong, 2 unreadable
+class Outcome(NamedTuple):
+    findings: list[Diagnostic]
+    status: int  # 0 fine, 1 wrong, 2 unreadable
+    may_skip: bool = False
 
-    def add(self, findings: Iterable[Diagnostic], status: int) -> None:
-        self.files += 1
-        self.findings += findings
-        self.status = max(self.status, status)
+
+class Report(NamedTuple):
+    files: int
+    findings: list[Diagnostic]
+    skipped: list[Diagnostic]  # why each model that was found could not be checked
+    status: int
 
 
 def lint(
@@ -52,28 +54,23 @@ def lint(
     `given` outweighs the project's settings. With `skip_unrelated`, the sources are the files that
     a hook was handed, and only those count that a run without sources would check.
     """
-    planner, report = _Planner(Projects(config), given), Report()
+    planner = _Planner(Projects(config), given)
     named = [] if skip_unrelated else sources
     if not sources:
         project = planner.projects.of(".")
         sources = project.sources()
         named = [os.path.join(project.folder, path) for path in project.paths]
-    for job in list(planner.jobs(sources, named)):  # a bad setting stops it all at once
-        if isinstance(job, SpecError):
-            report.add([job.diagnostic], 2)
-        else:
-            _check(job, report)
-        gc.collect(0)  # the command line has switched it off, but here one graph follows another
-    if report.files or skip_unrelated:
-        return report
-    if not report.skipped:
+    outcomes = [outcome for outcome in _check_all([*planner.jobs(sources, named)]) if outcome]
+    if not outcomes and not skip_unrelated:
         advice = "a folder is searched for .cnn and YAML specs, and for models; or name a file"
-        raise SpecError(
-            f"there is nothing to check in {listing(sources or ['`paths`'])}", advice=advice
-        )
-    while report.skipped:  # a run that checks nothing must not pass
-        report.add([report.skipped.pop(0)], 2)
-    return report
+        raise SpecError(f"there is nothing to check in {listing(named or '.')}", advice=advice)
+    checked = [outcome for outcome in outcomes if not outcome.may_skip]
+    skipped = [outcome.findings[0] for outcome in outcomes if outcome.may_skip]
+    if not checked and not skip_unrelated:  # a run that checks nothing must not pass
+        checked, skipped = outcomes, []
+    findings = [found for outcome in checked for found in outcome.findings]
+    status = max([outcome.status for outcome in checked], default=0)
+    return Report(len(checked), findings, skipped, status)
 
 
 class _Planner:
@@ -118,23 +115,38 @@ class _Planner:
         return self.plans[key]
 
 
-def _check(job: Job, report: Report) -> None:
+def _check_all(jobs: Sequence[Job | SpecError]) -> list[Outcome | None]:
+    workers = min(os.cpu_count() or 1, len(jobs) // _JOBS_FOR_A_WORKER, _MOST_WORKERS)
+    if workers < 2:
+        return list(map(_check, jobs))
+    import signal
+    from concurrent.futures import ProcessPoolExecutor  # slow to import
+
+    # Ctrl-C reaches every process, and only this one should answer it.
+    quietly = signal.SIGINT, signal.SIG_DFL
+    with ProcessPoolExecutor(workers, initializer=signal.signal, initargs=quietly) as pool:
+        return list(pool.map(_check, jobs, chunksize=_JOBS_FOR_A_WORKER // 2))
+
+
+def _check(job: Job | SpecError) -> Outcome | None:
+    """None for a file that was found, but holds no network."""
+    if isinstance(job, SpecError):
+        return Outcome([job.diagnostic], 2)
     if not job.is_named and not discovery.may_hold_network(job.name):
-        return
+        return None
+    gc.collect(0)  # the command line has switched it off, but here one graph follows another
     rules, budgets, input, vars, strict = job.plan
     try:
         network = build(reader_for(job.source, vars), changes_for(input or None))
         findings = check_network(network, rules, budgets)
     except SpecError as error:
         found = _in_file(error.diagnostic, job.name)
-        if _may_skip(job, found.rule):
-            report.skipped.append(found)
-        elif job.is_named or found.rule != "no-model":
-            report.add([found], 2)
-    else:
-        failing = ("error", "warning") if strict else ("error",)
-        is_wrong = any(found.severity in failing for found in findings)
-        report.add([_in_file(found, job.name) for found in findings], int(is_wrong))
+        if found.rule == "no-model" and not job.is_named:
+            return None
+        return Outcome([found], 2, _may_skip(job, found.rule))
+    failing = ("error", "warning") if strict else ("error",)
+    is_wrong = any(found.severity in failing for found in findings)
+    return Outcome([_in_file(found, job.name) for found in findings], int(is_wrong))
 
 
 def _may_skip(job: Job, rule: str) -> bool:

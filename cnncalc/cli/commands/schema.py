@@ -1,6 +1,6 @@
 import click
 
-from cnncalc.render.terminal import write
+from cnncalc.cli.common import write_json
 
 
 @click.command("schema")
@@ -11,6 +11,6 @@ def command() -> None:
     Examples:
       cnncalc schema > cnncalc.schema.json
     """
-    from cnncalc.lint.schema import schema_text
+    from cnncalc.lint.schema import spec_schema
 
-    write(schema_text())
+    write_json(spec_schema())

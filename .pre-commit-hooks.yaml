@@ -1,0 +1,7 @@
+- id: cnncalc
+  name: cnncalc lint
+  description: Check the shapes, budgets and design of convolutional networks.
+  entry: cnncalc lint --skip-unrelated
+  language: python
+  files: (?i)\.(cnn|txt|ya?ml|json|py|keras|onnx)$
+  require_serial: true
