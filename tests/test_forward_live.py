@@ -8,6 +8,7 @@ import pytest
 import cnncalc
 from tests import test_live_keras, test_live_torch
 from tests.forward_support import assert_close, both_ways, normal
+from tests.support import cli
 from tests.test_live_torch import x as written
 
 torch = pytest.importorskip("torch")
@@ -189,3 +190,15 @@ def test_tensors_of_any_float_type_are_read():
     weights = {f"fc.{name}": values for name, values in linear.named_parameters()}
     runner = cnncalc.Runner(cnncalc.loads("framework torch; input 2; fc = dense 1"), weights)
     assert_close(runner(torch.ones(1, 2)), linear.float()(torch.ones(1, 2)).detach())
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_winning_indices_are_pytorchs(seed):
+    rng = random.Random(seed)
+    k, s, d, ceil = rng.randint(2, 3), rng.randint(1, 3), rng.randint(1, 2), rng.random() < 0.5
+    rows = [rng.choices(range(-3, 1), k=7) for _ in range(6)]  # many ties, and none above 0
+    pool = nn.MaxPool2d(k, s, 1, d, return_indices=True, ceil_mode=ceil)
+    spec = f"maxpool {k} {s} pad=1 dilation={d} ceil={ceil}"
+    text = cli("forward", "-e", spec, "--data", rows, "--steps").stdout
+    shown = text.partition("input's rows")[2].partition("Result")[0].split()
+    assert [*map(int, shown)] == pool(torch.tensor([rows]).float())[1].flatten().tolist()

@@ -1,15 +1,12 @@
-"""What `forward` and `summary --forward` share: a watched pass, and matching data to a source."""
+"""What `forward` and `summary --forward` share: one watched pass, with its progress."""
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from cnncalc.api import LoadedNetwork
-from cnncalc.cli.common import Chosen
 from cnncalc.diagnostics import SpecError
-from cnncalc.layers.dense import Dense
 from cnncalc.network import Network
-from cnncalc.runtime.data import Data, Numbers
+from cnncalc.runtime.data import Data
 from cnncalc.runtime.report import Report, inputs_for, observe
 from cnncalc.runtime.runner import LayerRun, Runner
 from cnncalc.wording import did_you_mean, listing, quoted
@@ -71,33 +68,3 @@ def _by_input(network: Network, data: Mapping[str | None, Data]) -> dict[str, Da
             advice = did_you_mean(name, names) or f"it has {listing(names)}"
             raise SpecError(f"the network has no input {quoted(name)}", advice=advice)
     return {name or names[0]: values for name, values in data.items()}
-
-
-def load_for(chosen: Chosen, data: Mapping[str | None, Data]) -> LoadedNetwork:
-    """The network, with the shape of the data if its source states no input."""
-    try:
-        return chosen.load()
-    except SpecError as error:
-        if error.diagnostic.rule != "no-input" or len(data) != 1:
-            raise
-    ((name, values),) = data.items()
-    networks, errors = [], []
-    for shape in values.shapes():
-        try:
-            network = chosen._replace(input={name: "x".join(map(str, shape))}).load()
-        except SpecError as error:
-            errors.append(error)
-            continue
-        if values.suits(network.inputs[0].shape, network.order_of(network.inputs[0])):
-            networks.append(network)
-            if not network.fault and not _rows_are_samples(network, values):
-                return network
-    if networks:
-        return networks[0]
-    raise errors[0] if errors else SpecError("give the input's shape with --input", rule="no-input")
-
-
-def _rows_are_samples(network: Network, data: Data) -> bool:
-    """A matrix that goes straight into a dense layer is a batch of vectors."""
-    is_matrix = isinstance(data, Numbers) and data.values.ndim == len(network.inputs[0].shape) == 2
-    return is_matrix and any(isinstance(node.layer, Dense) for node in network.layers[:1])

@@ -3,11 +3,11 @@
 import math
 import os
 import re
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from cnncalc.diagnostics import Source, SpecError
+from cnncalc.diagnostics import Source
 from cnncalc.files import read_source
 from cnncalc.layers import KERAS, TORCH, Framework, Shape
 from cnncalc.layers.preprocessing import Embedding
@@ -18,22 +18,29 @@ from cnncalc.runtime.kernels.arrays import Array
 from cnncalc.runtime.numbers import BadArray, without_ones
 from cnncalc.runtime.operations import to_channels_last, to_framework_order
 from cnncalc.runtime.tables import table, typed_planes
-from cnncalc.wording import plural, quoted, times
+from cnncalc.wording import times
 
-_TYPED = re.compile(
-    r"[\s\[]*[-+−]?\.?\d[^a-df-zA-DF-Z/\\]*|[\s\[]*[-+−.\d]+[\s,;].*[;\]].*", re.DOTALL
-)
+_TYPED = re.compile(r"[\s\[(]*(?:[-+−]?\.?\d|$)")
+_FILE_ENDING = re.compile(r"\.[a-z]\w*")
 _TABLES = (".csv", ".tsv", ".txt")
+
+
+class Guess(NamedTuple):
+    """An input shape for a network that states none."""
+
+    shape: Shape
+    order: Framework | None = None  # where the data says which axis holds the channels
+
+
+def _either_order(channels: int, size: Shape) -> list[Guess]:
+    return [Guess(order.join(channels, size), order) for order in (KERAS, TORCH)]
 
 
 class Data(Protocol):
     name: str
 
-    def shapes(self) -> list[Shape]:
-        """Input shapes for a network that has none, the likeliest first."""
-
-    def suits(self, shape: Shape, framework: Framework) -> bool:
-        """Whether a network has read one of those shapes as it was meant."""
+    def guesses(self) -> list[Guess]:
+        """The likeliest first."""
 
     def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
         """The data as a batch for this input, and what was done to it."""
@@ -42,19 +49,15 @@ class Data(Protocol):
 def read_data(text: str) -> Data:
     """A file, or else a typed matrix."""
     ending = os.path.splitext(text)[1].lower()
-    if not os.path.exists(text) and _TYPED.fullmatch(text):
+    if not os.path.exists(text) and _TYPED.match(text) and not _FILE_ENDING.fullmatch(ending):
         planes = typed_planes(Source("--data", text))
-        if re.match(r"\s*\[\s*\[\s*\[", text):
-            advice = "put | between channels, as in `1 2; 3 4 | 5 6; 7 8`"
-            raise SpecError("a typed matrix has rows and columns only", advice=advice)
         return Numbers("the typed matrix", planes[0]) if len(planes) == 1 else Planes(planes)
     if ending == ".npy":
         from cnncalc.runtime.array_files import read_npy
 
         return Numbers(text, read_npy(text))
     if ending in _TABLES:
-        rows, headings = table(read_source(text))
-        return Numbers(text, rows, [f"without {plural(headings, 'heading row')}"] * bool(headings))
+        return Numbers(text, *table(read_source(text)))
     return Picture(text)
 
 
@@ -66,15 +69,14 @@ class Numbers:
             raise BadArray("there are no numbers in the data", rule="bad-data", file=name)
         self.name, self.values, self.notes = name, np.atleast_1d(values), notes or []
 
-    def shapes(self) -> list[Shape]:
-        shape, count = self.values.shape, self.values.size
-        if len(shape) <= 2 and count == max(shape):
-            return [(count,), (count, 1), (1, count), shape]
-        return [shape, shape[1:], (*shape[1:], 1), (1, *shape[1:]), shape[::-1][:2]]
-
-    def suits(self, shape: Shape, framework: Framework) -> bool:
-        is_sequence = len(shape) == 2 and self.values.size == max(self.values.shape)
-        return not is_sequence or framework.split(shape)[0] == 1
+    def guesses(self) -> list[Guess]:
+        shape, count = np.atleast_2d(self.values).shape, self.values.size
+        sample, batch, plane = Guess(shape), Guess(shape[1:]), _either_order(1, shape)
+        if len(shape) > 2:
+            return [sample, batch, *plane] if len(shape) == 3 else [batch, sample]
+        if count == max(shape):
+            return [Guess((count,)), *_either_order(1, (count,)), *plane]
+        return [*plane, batch, sample]
 
     def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
         values, other = self.values, framework.flipped
@@ -104,16 +106,13 @@ class Planes:
         self.values = np.moveaxis(planes, 0, -1)[None]
         self.channels, self.size = len(planes), planes.shape[1:]
 
-    def shapes(self) -> list[Shape]:
-        sizes = [self.size, self.size[1:]] if self.size[0] == 1 else [self.size]
-        return [order.join(self.channels, size) for size in sizes for order in (KERAS, TORCH)]
-
-    def suits(self, shape: Shape, framework: Framework) -> bool:
-        channels, size = framework.split(shape)
-        return (channels, without_ones(size)) == (self.channels, without_ones(self.size))
+    def guesses(self) -> list[Guess]:
+        as_sequence = _either_order(self.channels, self.size[1:]) if self.size[0] == 1 else []
+        return _either_order(self.channels, self.size) + as_sequence
 
     def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
-        if not self.suits(shape, framework):
+        channels, size = framework.split(shape)
+        if (channels, without_ones(size)) != (self.channels, without_ones(self.size)):
             raise _misfit(self.name, framework.join(self.channels, self.size), shape, framework)
         return to_framework_order(self.values, framework).reshape(1, *shape), []
 
@@ -126,12 +125,9 @@ class Picture:
 
         self.name, self.photo = path, Photo(path)
 
-    def shapes(self) -> list[Shape]:
-        channels = (1, 3) if self.photo.is_grey else (3, 1)
-        return [order.join(n, self.photo.size) for n in channels for order in (KERAS, TORCH)]
-
-    def suits(self, shape: Shape, framework: Framework) -> bool:
-        return framework.split(shape)[1] == self.photo.size
+    def guesses(self) -> list[Guess]:
+        size, (own, other) = self.photo.size, (1, 3) if self.photo.is_grey else (3, 1)
+        return [*_either_order(own, size), *_either_order(other, size), Guess((math.prod(size),))]
 
     def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
         channels, size = framework.split(shape)
@@ -149,7 +145,7 @@ class Picture:
 def _misfit(name: str, found: Shape, shape: Shape, framework: Framework) -> BadArray:
     wanted = describe_input(shape, framework)
     message = f"{name} is {times(found)}, but the network's input is {wanted}"
-    advice = f"give data of that shape, or change the input with {quoted('--input')}"
+    advice = "give data of that shape, or change the input with --input"
     return BadArray(message, advice=advice, rule="bad-data")
 
 

@@ -11,7 +11,9 @@ from cnncalc.diagnostics import Source, Span, SpecError
 from cnncalc.runtime.kernels.arrays import Array
 from cnncalc.wording import plural, quoted
 
-_NUMBER = re.compile(r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+−]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
+_NO_ROW = re.compile(r'[\s,;"]*|(?:#[^A-Z]|```).*')  # empty, NumPy's comment, or a Markdown fence
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
 class Row(NamedTuple):
@@ -21,35 +23,51 @@ class Row(NamedTuple):
 
 def typed_planes(source: Source) -> Array:
     """`1 2; 3 4 | 5 6; 7 8` as (channels, rows, columns). `[[1, 2], [3, 4]]` is one channel."""
+    if re.match(r"(\s*[\[(]){3}", source.text):
+        advice = "put | between channels, as in `1 2; 3 4 | 5 6; 7 8`"
+        raise SpecError("a typed matrix has rows and columns only", advice=advice, rule="bad-data")
     planes: list[list[Row]] = [[]]
-    for part in re.finditer(r"[^;|\[\]\n]+|\|", source.text):
+    for part in re.finditer(r"[^;|\[\]()\n]+|\|", source.text):
         if part[0] == "|":
             planes.append([])
         elif cells := part[0].replace(",", " ").split():
             planes[-1].append(Row(cells, Span(source, *part.span())))
     rows = _matrix([row for plane in planes for row in plane], source)
     if len(set(map(len, planes))) > 1:
-        raise _refusal("every channel must have as many rows", Span(source, 0, len(source.text)))
+        raise _refusal("the channels differ in their rows", Span(source, 0, len(source.text)))
     return rows.reshape(len(planes), -1, rows.shape[-1])
 
 
-def table(source: Source) -> tuple[Array, int]:
-    """A CSV file's numbers, and how many rows of headings stood above them."""
-    lines = [line for line in re.finditer(r".+", source.text) if line[0].strip(' \t,;"')]
-    separator = next((mark for mark in "\t;," if lines and mark in lines[-1][0].strip()), " ")
-    rows = [Row(_cells(line[0], separator), Span(source, *line.span())) for line in lines]
-    width = len(rows[-1].cells) if rows else 0
-    body = list(dropwhile(lambda row: _is_heading(row, width), rows))
+def table(source: Source) -> tuple[Array, list[str]]:
+    """A CSV file's numbers, and what was left out around them."""
+    lines = [line for line in re.finditer(r".+", source.text) if not _NO_ROW.fullmatch(line[0])]
+    separator = _separator([line[0].strip() for line in lines])
+    rows = [_row(line[0], separator, Span(source, *line.span())) for line in lines]
+    body = list(dropwhile(lambda row: not any(map(_NUMBER.fullmatch, row.cells)), rows))
+    margin = min([next(n for n, cell in enumerate(row.cells) if cell) for row in body], default=0)
+    body = _from_column(body, margin)
+    if body[1:] and body[0].cells == ["", *map(str, range(len(body[1].cells) - 1))]:
+        body = body[1:]  # pandas numbers the columns that have no names
     headings = rows[: len(rows) - len(body)]
-    if headings and len(headings[-1].cells) == width > 1 and not headings[-1].cells[0]:
-        body = [row._replace(cells=row.cells[1:]) for row in body]  # pandas's row labels
-    if body and not any(row.cells[0] for row in body):  # the table starts in a later column
-        first = min(next(n for n, cell in enumerate(row.cells) if cell) for row in body)
-        body = [row._replace(cells=row.cells[first:]) for row in body]
-    return _matrix(body, source), len(headings)
+    notes = [f"without {plural(len(headings), 'heading row')}"] * bool(headings)
+    above = headings[-1].cells[margin:] if headings else []
+    if body and len(above) == len(body[0].cells) > 1 and not above[0]:
+        body, notes = _from_column(body, 1), [*notes, "without its row labels"]
+    return _matrix(body, source), notes
 
 
-def _cells(line: str, separator: str) -> list[str]:
+def _separator(lines: list[str]) -> str:
+    """Only rows of numbers have a say, since a title may hold any sign."""
+    rows = [line for line in lines[:20] if _NUMBER.match(line.lstrip('",;'))] + lines[-1:]
+    bare = re.sub(r'"[^"]*"', "0", "\n".join(rows))
+    return next((mark for mark in "\t;|," if mark in bare), " ")
+
+
+def _from_column(rows: list[Row], column: int) -> list[Row]:
+    return [row._replace(cells=row.cells[column:]) for row in rows]
+
+
+def _row(line: str, separator: str, span: Span) -> Row:
     try:
         cells = line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
     except csv.Error:  # a cell of absurd length
@@ -57,14 +75,11 @@ def _cells(line: str, separator: str) -> list[str]:
     cells = [cell.strip().strip('"') for cell in cells]
     while len(cells) > 1 and not cells[-1]:
         cells.pop()
-    # Where commas do not separate the cells, a comma is the decimal mark.
-    return cells if separator == "," else [cell.replace(",", ".") for cell in cells]
-
-
-def _is_heading(row: Row, width: int) -> bool:
-    """A row with no number, or one above row labels. A typo among numbers makes no heading."""
-    is_corner = len(row.cells) == width and not row.cells[0] and all(row.cells[1:2])
-    return is_corner or not any(map(_NUMBER.fullmatch, row.cells))
+    # A comma inside a cell is a decimal mark. Only semicolons make that certain of 1,234.
+    if separator != ";" and (unclear := next(filter(_THOUSANDS.fullmatch, cells), None)):
+        readings = f"{unclear.replace(',', '')} or {unclear.replace(',', '.')}"
+        raise _refusal(f"{quoted(unclear)} could be {readings}; write it so", span)
+    return Row([cell.replace(",", ".") for cell in cells], span)
 
 
 def _matrix(rows: list[Row], source: Source) -> Array:

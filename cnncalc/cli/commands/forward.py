@@ -77,7 +77,8 @@ def command(
       cnncalc forward lenet5 --data digit.png --weights lenet.npz --maps maps
       cnncalc forward -e 'maxpool 2 stride=1' --data '0 1 2; 3 4 5; 6 7 8' --steps
     """
-    from cnncalc.cli.forwarding import Watcher, forward_pass, load_for
+    from cnncalc.cli.forwarding import Watcher, forward_pass
+    from cnncalc.cli.forwarding_input import load_for
     from cnncalc.render import forward as render
     from cnncalc.render.summary import fact_lines
     from cnncalc.runtime.data import read_data

@@ -1,0 +1,65 @@
+"""Taking a network's input shape from the data, where its source states none."""
+
+from collections.abc import Mapping
+from copy import copy
+
+from cnncalc.api import LoadedNetwork
+from cnncalc.cli.common import Chosen
+from cnncalc.diagnostics import SpecError
+from cnncalc.layers import Framework
+from cnncalc.layers.activation import Softmax
+from cnncalc.layers.dense import Dense
+from cnncalc.network import Changes, Network, build
+from cnncalc.runtime.data import Data, Guess
+from cnncalc.sources import Reader, changes_for, reader_for
+from cnncalc.spec.reader import SpecReader
+
+
+def load_for(chosen: Chosen, data: Mapping[str | None, Data]) -> LoadedNetwork:
+    reader = reader_for(chosen.source, chosen.vars)
+    try:
+        return LoadedNetwork(build(reader, changes_for(chosen.input)))
+    except SpecError as error:
+        if error.diagnostic.rule != "no-input" or len(data) != 1:
+            raise
+        ((name, values),) = data.items()
+        return LoadedNetwork(_first_that_fits(reader, name, values.guesses(), error))
+
+
+def _first_that_fits(
+    reader: Reader, name: str | None, guesses: list[Guess], no_input: SpecError
+) -> Network:
+    """If none does, the likeliest reading's fault or error is the one to show."""
+    if isinstance(reader, SpecReader) and (rank := reader.inputs[0].rank):
+        guesses = [guess for guess in guesses if len(guess.shape) == rank + 1] or guesses
+    networks, errors = [], []
+    for shape, order in guesses:
+        try:
+            network = build(_in_order(reader, order), Changes(typed_inputs={name: shape}))
+        except SpecError as error:
+            errors.append(error)
+            continue
+        if order and network.order_of(network.inputs[0]).channels_first != order.channels_first:
+            continue
+        if not network.fault and not (order and _takes_vectors(network)):
+            return network
+        networks.append(network)
+    if networks:
+        return min(networks, key=lambda n: _takes_vectors(n) and len(n.inputs[0].shape) > 1)
+    raise next(iter(errors), no_input)
+
+
+def _in_order(reader: Reader, order: Framework | None) -> Reader:
+    """A spec that names no framework need not guess the order that the data knows."""
+    if not order or not isinstance(reader, SpecReader) or reader.spec.framework:
+        return reader
+    ordered = copy(reader)
+    ordered.spec = copy(reader.spec)
+    ordered.spec.framework = "torch" if reader.torch_step else order.name
+    return ordered
+
+
+def _takes_vectors(network: Network) -> bool:
+    """A matrix that goes straight into a dense layer is a batch of vectors, and not an image."""
+    first = network.layers[0] if network.layers else network.fault
+    return first is not None and isinstance(first.layer, Dense | Softmax)
