@@ -168,3 +168,16 @@ def test_a_fixed_kernel_costs_macs_but_is_no_parameter():
     assert 2 * network.macs == counter.get_total_flops()
     assert network.counts.params == sum(p.numel() for p in blur.parameters())
     assert network.counts.non_trainable == sum(b.numel() for b in blur.buffers())
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_unpooling(seed):
+    rng = random.Random(seed)
+    size, kernel, stride = rng.randint(6, 15), rng.randint(2, 4), rng.randint(2, 3)
+    pad, ceil, sized = rng.randint(0, kernel // 2), rng.random() < 0.5, rng.random() < 0.5
+    y, places = F.max_pool1d(torch.zeros(1, 2, size), kernel, stride, pad, 1, ceil, True)
+    expected = F.max_unpool1d(y, places * 0, kernel, stride, pad, [size] if sized else None)
+    settings = f"{kernel} {stride} pad={pad} ceil={ceil}"
+    spec = f"framework torch; input 2x{size}; maxpool1d {settings} -> maxunpool1d x {settings}"
+    network = cnncalc.loads(spec + f" output_size={size}" * sized)
+    assert network.outputs[0].shape == expected.shape[1:] and not network.fault

@@ -10,7 +10,7 @@ from cnncalc.geometry.windows import ceil_div, extent
 from cnncalc.layers import Layer, Shape, conv, dense, merge, pool, rearrange, resize
 from cnncalc.layers.sliding import Sliding
 from cnncalc.layers.values import spell
-from cnncalc.network import Edit, Fault, Network, Node
+from cnncalc.network import Edit, Fault, Network, Node, Origin
 from cnncalc.network.inputs import reordered
 from cnncalc.wording import listing, quoted, times
 
@@ -97,7 +97,9 @@ class _Ideas:
     def insertion(self, slot: int, layer: Layer) -> Candidate:
         fault, source = self.fault, self.fault.inputs[slot]
         way = f"between {source.name} and" if len(fault.inputs) > 1 else "before"
-        text = f"insert `{self.network.dialect.step(layer, [source])}` {way} {self.where([fault])}"
+        # In code, a step goes where the layer is called, not where it is defined.
+        called = fault._replace(origin=Origin(fault.origin.used or fault.origin.span))
+        text = f"insert `{self.network.dialect.step(layer, [source])}` {way} {self.where([called])}"
         return Candidate(text, {fault.origin.site: Edit(insert=(slot, layer))})
 
     def size_keeping_pad(self, layer: Layer) -> object:
@@ -140,8 +142,10 @@ class _Ideas:
     def for_rank(self) -> Iterator[Candidate]:
         fault = self.fault
         rank = len(fault.inputs[0].shape) - 1
+        yield from self.remedies()
         if fault.layer.rank and 1 <= rank <= 3:
-            text = f"make {self.where([fault])} {rank}-D: `{fault.layer.kind}{rank}d`"
+            spelled = self.network.dialect.ranked(fault.layer, rank)
+            text = f"make {self.where([fault])} {rank}-D: `{spelled}`"
             yield Candidate(text, {fault.origin.site: Edit(rank=rank)})
         for node in islice((n for n in trunk(fault.inputs[0]) if not n.layer.keeps_rank), 1):
             if isinstance(node.layer, pool.Reduction):

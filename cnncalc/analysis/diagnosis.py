@@ -10,7 +10,7 @@ from cnncalc.diagnostics import Diagnostic
 from cnncalc.layers import rearrange
 from cnncalc.network import Fault, Network, Node
 from cnncalc.network.inputs import axis_names
-from cnncalc.wording import times
+from cnncalc.wording import quoted, times
 
 _LONGEST_HISTORY = 14
 
@@ -18,6 +18,8 @@ _LONGEST_HISTORY = 14
 def diagnose(network: Network, fault: Fault) -> Diagnostic:
     misfit = fault.misfit
     notes = [("arithmetic", misfit.working)] if misfit.working else []
+    if used := fault.origin.used:
+        notes.insert(0, ("called", f"on line {used.line} as {quoted(used.text, 60)}"))
     found = Diagnostic(
         misfit.rule,
         misfit.message,

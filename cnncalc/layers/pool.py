@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
-from cnncalc.geometry import AxisMap, Bins, Field
+from cnncalc.geometry import AxisMap, Bins, Field, Transposed, Window
 from cnncalc.layers import values
 from cnncalc.layers.base import Inference, Layer, option
-from cnncalc.layers.checks import check_spatial
+from cnncalc.layers.checks import check_not_empty, check_spatial
+from cnncalc.layers.errors import Misfit
 from cnncalc.layers.sliding import Sliding
 from cnncalc.layers.tensors import Inputs, Shape
 from cnncalc.layers.values import Sizes, per_axis
+from cnncalc.wording import times
 
 
 class Pool(Sliding):
@@ -46,6 +48,47 @@ class AvgPool(Pool):
     @property
     def counts_padding(self) -> bool:
         return self.pad != "same" if self.count_pad is None else self.count_pad
+
+
+class MaxUnpool(Layer):
+    """Undoes a max pool, as in SegNet. Each value goes back to where its window's maximum was.
+
+    The label is the tensor that the pool read, and the settings are the pool's.
+    """
+
+    kind, title, aliases = "maxunpool", "MaxUnpooling{}D", "maxunpooling unpool"
+    example = "input 8x28x28; maxpool 2 -> maxunpool x"
+    positional = ("kernel", "stride")
+    arity = range(2, 3)
+    rank: int = 2
+
+    kernel, stride, pad, ceil = map(Pool.options.get, ("kernel", "stride", "pad", "ceil"))
+    output_size: Sizes | None = option(values.SIZE, "by default (W − 1)S − 2P + F", None)
+
+    def windows(self, x: Inputs) -> tuple[AxisMap, ...]:
+        stamps = [
+            Transposed(size, pooled.kernel, pooled.stride, 1, pooled.left, pooled.right)
+            for size, pooled in zip(x.spatial, self.pool_windows(x))
+        ]
+        if self.output_size:
+            sizes = per_axis(self.output_size, self.rank, "output_size")
+            stamps = [stamp._replace(extra=n - stamp.output) for stamp, n in zip(stamps, sizes)]
+        if any(abs(stamp.extra) >= stamp.stride for stamp in stamps):
+            message = f"{times(x.spatial)} cannot be unpooled to {times(s.output for s in stamps)}"
+            raise Misfit("shape-mismatch", message, option="output_size")
+        check_not_empty(x, stamps, "unpooling crops the pool's padding, and this", "pad")
+        return tuple(stamps)
+
+    def pool_windows(self, x: Inputs) -> list[Window]:
+        """The windows of the pool that is undone, whose output must be what arrives here."""
+        read = Inputs(x.framework, x.shapes[1:])
+        settings = {key: value for key, value in self.settings.items() if key != "output_size"}
+        result = MaxPool(self.rank, **settings).infer(read)
+        if (pooled := result.shape) != x.shape:
+            message = f"the pool's positions are for {times(pooled)}, but {times(x.shape)} arrives"
+            axis = next(axis for axis, size in enumerate(pooled) if size != x.shape[axis])
+            raise Misfit("shape-mismatch", message, axis=axis)
+        return [window for window in result.windows if isinstance(window, Window)]
 
 
 class AdaptivePool(Layer):

@@ -87,7 +87,8 @@ class Inputs:
             batch = number in (0, -count - 1)
             problem = "is the batch axis" if batch else "does not exist"
             has = f"a {times(self.shape)} input has {plural(count, 'axis', 'axes')} after the batch"
-            raise Misfit("rank-mismatch", f"axis {number} {problem}: {has}", option=option)
+            message, remedies = f"axis {number} {problem}: {has}", [{option: 1}] if batch else []
+            raise Misfit("rank-mismatch", message, option=option, remedies=remedies)
         return number - 1 if number > 0 else count + number
 
 

@@ -46,6 +46,9 @@ class Dialect:
     def step(self, layer: Layer, inputs: Sequence[Node]) -> str:
         return str(layer)
 
+    def ranked(self, layer: Layer, rank: int) -> str:
+        return f"{layer.kind}{rank}d"
+
 
 class Network:
     """What a reader found. The Builder fills it in, and after that nothing changes it."""

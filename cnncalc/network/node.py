@@ -16,6 +16,7 @@ class Origin(NamedTuple):
     arguments: Mapping[str, Span] = {}  # by the name of the option that each one sets
     calls: tuple[Call, ...] = ()  # the block calls around it, outermost first
     site: Hashable = None  # shared by the layers that one edit would change; None if none can
+    used: Span | None = None  # in code, where a layer that is defined at `span` is called
 
     @property
     def this_call(self) -> Hashable:
