@@ -10,3 +10,5 @@ EXPRESSION_LENGTH = 20_000
 NUMBER = 10**18  # also the number of values in one tensor
 AXES = 8
 FIELD_WORK = 1_000_000  # positions visited to follow receptive fields through upsampling
+PYTHON_CHARACTERS = 500_000  # in a Python file, whose syntax tree takes far more room than its text
+LOOP_TURNS = 10_000  # that are followed in one loop of a Python file
