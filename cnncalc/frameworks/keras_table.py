@@ -85,6 +85,11 @@ def _training_only(name: str, arguments: str) -> Spelling:
     )
 
 
+def _transposed(middle: str) -> Spelling:
+    arguments = f"filters {_WINDOW} {middle} dilation_rate {_AFTER}"
+    return Spelling("convtranspose", arguments, {"pad": "valid"})
+
+
 _WINDOW = "kernel_size strides padding"
 _SPREAD = "data_format dilation_rate"
 _AFTER = "activation use_bias"
@@ -126,14 +131,8 @@ _TRAINING_ONLY = {
 
 CLASSES: dict[str, Spelling] = {
     **ranked("Conv{}D", Spelling("conv", f"filters {_WINDOW} {_SPREAD} groups {_AFTER}")),
-    **ranked(
-        "Conv{}DTranspose",
-        Spelling(
-            "convtranspose",
-            f"filters {_WINDOW} output_padding {_SPREAD} {_AFTER}",
-            {"pad": "valid"},
-        ),
-    ),
+    **ranked("Conv{}DTranspose", _transposed("output_padding data_format"), "12"),
+    **ranked("Conv{}DTranspose", _transposed("data_format output_padding"), "3"),
     **ranked(
         "DepthwiseConv{}D",
         Spelling("depthwise", f"{_WINDOW} depth_multiplier {_SPREAD} {_AFTER}"),
@@ -246,7 +245,7 @@ CLASSES |= {
     name.replace(word, synonym): spelling
     for name, spelling in CLASSES.items()
     for word, synonym in _SYNONYMS.items()
-    if word in name and not name.startswith("Depthwise")
+    if word in name and not name.startswith(("Depthwise", "Adaptive"))
 }
 
 

@@ -16,6 +16,7 @@ from cnncalc.frameworks.keras_files.values import Reference, checked, decoded, l
 from cnncalc.layers import BadArgument
 from cnncalc.wording import quoted
 
+_CHAINS = ("Sequential", "Pipeline")
 _NAME = re.compile(r'"name"\s*:\s*"([^"\\]*)"')
 
 
@@ -65,12 +66,12 @@ def blaming(entry: Entry | None, file: str) -> Iterator[None]:
     try:
         yield
     except BadArgument as error:
-        raise placed(SpecError(error.message, None, error.advice), entry, file) from None
+        raise _placed(SpecError(error.message, None, error.advice), entry, file) from None
     except SpecError as error:
-        raise placed(error, entry, file) from None
+        raise _placed(error, entry, file) from None
 
 
-def placed(error: SpecError, entry: Entry | None, file: str) -> SpecError:
+def _placed(error: SpecError, entry: Entry | None, file: str) -> SpecError:
     found = error.diagnostic._replace(file=file)
     if entry and not found.layer:
         found = found._replace(span=entry.span, layer=entry.name or None)
@@ -100,7 +101,8 @@ class Parser:
             earlier = self.latest.get((entry.type, entry.name), entry)
             entry.owner = self.latest.setdefault(str(mark), earlier.owner)
         self.latest[entry.type, entry.name] = entry
-        if "layers" in entry.config:
+        # A class of the user's may keep `layers` too, and do anything with them.
+        if "layers" in entry.config and (entry.type in _CHAINS or "input_layers" in entry.config):
             with blaming(entry if depth else None, self.file):
                 entry.model = self._model(entry.config, depth)
         return entry

@@ -1,13 +1,14 @@
 """Adds a config's layers to the Builder. Nested models are opened, and each is a block."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from cnncalc import limits
-from cnncalc.diagnostics import Call, Source, SpecError, too_large
+from cnncalc.diagnostics import Call, Source, too_large
 from cnncalc.frameworks.keras_files.classes import Translator
-from cnncalc.frameworks.keras_files.models import Entry, Model, Parser, Use, blaming, placed
+from cnncalc.frameworks.keras_files.models import Entry, Model, Parser, Use, blaming
 from cnncalc.frameworks.keras_files.operations import Operation, operation_name
 from cnncalc.frameworks.keras_files.values import Reference, decoded
 from cnncalc.frameworks.keras_table import CLASSES
@@ -17,6 +18,7 @@ from cnncalc.layers.rearrange import Permute
 from cnncalc.network import Builder, Dialect, Node, Origin
 from cnncalc.wording import plural, quoted
 
+Holders = dict[tuple[Entry, int], Node]  # the first use of the weights of each row of a layer
 Tensors = dict[tuple[str, int], list[Node]]  # the outputs of each call, by layer and number
 
 
@@ -30,8 +32,9 @@ class ConfigDialect(Dialect):
 
 
 class ConfigReader:
-    def __init__(self, data: Any, file: str, source: Source | None = None, note: str = "") -> None:
-        self.file, self.note = file, note
+    def __init__(self, data: Any, file: str, source: Source | None = None) -> None:
+        self.file = file
+        self.read_weights: Callable[[Holders], dict[str, Any]] | None = None
         data = _unwrapped(data)
         parser = Parser(file, source)
         with blaming(None, file):
@@ -46,6 +49,8 @@ class ConfigReader:
         ).startswith("2")
         self.translator = Translator(self.framework, self.is_keras_2)
         self.layers: dict[tuple[Entry, bool], list[Layer]] = {}
+        self.notes: list[str] = []
+        self.marks_sharing = source is None  # an archive does, and `to_json` does not
 
     def _input_shapes(self, data: dict[str, Any]) -> list[tuple[Entry, Any]]:
         """Each input, and its shape with the batch axis. A Sequential model may not say."""
@@ -66,16 +71,20 @@ class ConfigReader:
     def __call__(self, builder: Builder) -> None:
         network = builder.network
         network.name = self.top.name or os.path.splitext(os.path.basename(self.file))[0]
-        network.file, network.framework, network.dialect = (
-            self.file,
-            self.framework,
-            ConfigDialect(),
-        )
-        if self.note:
-            builder.note(self.note)
+        network.file, network.framework = self.file, self.framework
+        network.dialect = ConfigDialect()
+        network.notes += self.notes
         inputs = [self._input(builder, entry, shape) for entry, shape in self.shapes]
+        run = _Run(self, builder)
         with blaming(None, self.file):
-            network.outputs = _Run(self, builder).model(self.model, inputs, (), _trains(self.top))
+            network.outputs = run.model(self.model, inputs, (), _trains(self.top))
+        if self.read_weights:
+            network.stored_weights = partial(self.read_weights, run.holders)
+        if not self.marks_sharing and (twin := _twin(run.holders)):
+            builder.note(
+                f"Layers called {quoted(twin)} in two nested models are counted apart, as Keras "
+                "would load them. Only a .keras file tells whether they are one layer."
+            )
 
     def _input(self, builder: Builder, entry: Entry, stated: Any) -> Node:
         label = entry.name if entry.is_input and entry in self.model.entries else None
@@ -97,7 +106,7 @@ class _Run:
 
     def __init__(self, reader: ConfigReader, builder: Builder) -> None:
         self.reader, self.builder = reader, builder
-        self.holders: dict[tuple[Entry, int], Node] = {}  # the first use of each layer's weights
+        self.holders: Holders = {}
         self.steps = 0
 
     def model(
@@ -130,7 +139,7 @@ class _Run:
         self, use: Use, inputs: list[Node], tensors: Tensors, calls: tuple[Call, ...], trains: bool
     ) -> list[Node]:
         entry = use.entry
-        try:
+        with blaming(entry, self.reader.file):
             if model := entry.owner.model:
                 # In Keras 3, a layer that was thawed trains even inside a frozen model.
                 trains &= _trains(entry) or not self.reader.is_keras_2
@@ -140,11 +149,6 @@ class _Run:
                 return self.operation(name, use, tensors, Origin(entry.span, calls=calls))
             origin = Origin(entry.span, {}, calls, entry.owner)
             return [self.layer(entry, inputs, origin, trains and _trains(entry))]
-        except BadArgument as error:
-            failure = SpecError(error.message, None, error.advice)
-            raise placed(failure, entry, self.reader.file) from None
-        except SpecError as error:
-            raise placed(error, entry, self.reader.file) from None
 
     def layer(self, entry: Entry, inputs: list[Node], origin: Origin, trains: bool) -> Node:
         known, add = self.reader.layers, self.builder.add
@@ -190,7 +194,7 @@ def _unwrapped(data: Any) -> Any:
         case {"modelTopology": {"model_config": model}} | {"modelTopology": model}:
             return model
         case {"layers": _} if "class_name" not in data:
-            return {"class_name": "Model", "config": data}
+            return {"class_name": "Sequential", "config": data}  # `input_layers` would overrule it
         case list():
             return {"class_name": "Sequential", "config": data}
     return data
@@ -201,6 +205,16 @@ def _model_of(top: Entry) -> Model:
         advice = "a subclass of keras.Model saves no layers; use Sequential or the functional API"
         raise BadArgument(f"the config of {quoted(top.type)} has no layers in it", None, advice)
     return top.model
+
+
+def _twin(holders: Holders) -> str | None:
+    """The name of a layer with weights that stands twice in the config, just the same."""
+    first: dict[str, Entry] = {}
+    for entry, _ in holders:
+        earlier = first.setdefault(entry.name, entry)
+        if entry.name and earlier is not entry and earlier.config == entry.config:
+            return entry.name
+    return None
 
 
 def _trains(entry: Entry) -> bool:

@@ -1,0 +1,74 @@
+"""A .keras file: a zip archive that holds the config as JSON, and the weights as HDF5."""
+
+import io
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from lzma import LZMAError
+from typing import Any
+
+from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.keras_files.models import Entry, Model
+from cnncalc.network import Node
+from cnncalc.network.names import automatic
+from cnncalc.wording import quoted, short_bytes, times
+
+Holders = Mapping[tuple[Entry, int], Node]  # a layer's own weights are at 0, its activation's at 1
+_WEIGHTS = "model.weights.h5"
+_BYTES_A_VALUE = 64  # float64, beside all that an optimiser keeps for it
+_BYTES_A_LAYER = 2**16
+
+
+def member(path: str, name: str, limit: int) -> bytes:
+    """One file of the archive, however large the others are."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(name) as file:
+            data = file.read(limit + 1)
+    except KeyError:
+        raise SpecError(f"this archive has no {name} in it", file=path) from None
+    except OSError as error:
+        raise SpecError(f"cannot read the file: {error.strerror or error}", file=path) from None
+    except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError):
+        # Before 2.13, Keras wrote HDF5 under this ending too.
+        advice = "save it as .keras with Keras 2.13 or later, or save `model.to_json()` as .json"
+        raise SpecError("this is not a whole .keras archive", advice=advice, file=path) from None
+    if len(data) > limit:
+        message = f"its {name} is too long: the limit is {short_bytes(limit)}"
+        raise SpecError(message, rule="too-large", file=path)
+    return data
+
+
+def stored_weights(path: str, model: Model, holders: Holders) -> dict[str, Any]:
+    import h5py
+
+    groups = dict(_groups(model, ""))
+    values = sum(node.counts.stored for node in holders.values())
+    limit = _BYTES_A_VALUE * values + _BYTES_A_LAYER * (len(groups) + 1024)
+    found = {}
+    try:
+        with h5py.File(io.BytesIO(member(path, _WEIGHTS, limit))) as file:
+            for (entry, index), node in holders.items():
+                group = groups[entry] + "activation/" * index
+                for number, weight in enumerate(node.result.weights):
+                    key, stored = f"{node.name}.{weight.name}", file[f"{group}vars/{number}"]
+                    if stored.shape != weight.shape or stored.external or stored.is_virtual:
+                        message = f"the archive holds no {times(weight.shape)} {quoted(key)}"
+                        raise SpecError(message, rule="bad-weights", file=path)
+                    found[key] = stored[()]
+    except (OSError, KeyError, AttributeError, RuntimeError, ValueError, TypeError, OverflowError):
+        message = f"its {_WEIGHTS} is damaged, or does not belong to its config"
+        raise SpecError(message, rule="bad-weights", file=path) from None
+    return found
+
+
+def _groups(model: Model, start: str) -> Iterator[tuple[Entry, str]]:
+    """Keras files each layer under its class, numbered within its model: layers/conv2d_1/."""
+    seen = Counter[str]()
+    for entry in model.entries:
+        stem = automatic(entry.type)
+        group = f"{start}layers/{stem}{f'_{seen[stem]}' if seen[stem] else ''}/"
+        seen[stem] += 1
+        yield entry, group
+        if entry.model:
+            yield from _groups(entry.model, group)
