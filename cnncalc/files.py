@@ -1,6 +1,7 @@
 """Reading and writing the user's files."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -30,6 +31,13 @@ def text_source(name: str, text: str) -> Source:
     if "\0" in text:
         raise SpecError("this is not UTF-8 text", advice="save it as UTF-8", file=name)
     return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def as_copied(source: Source) -> Source:
+    """Without the code fences and no-break spaces that come along from a web page."""
+    if "```" not in source.text and "\xa0" not in source.text:
+        return source
+    return Source(source.name, re.sub(r"(?m)^```.*", "", source.text).replace("\xa0", " "))
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 
 from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.files import as_copied
 from cnncalc.layers import KERAS, TORCH, Shape
 from cnncalc.network import Builder, Node, Origin, build
 from cnncalc.spec.inputs import Declared, choose_framework, declared_inputs, read_shape
@@ -16,14 +17,12 @@ from cnncalc.spec.text_form import parse_text
 from cnncalc.wording import did_you_mean, listing, quoted
 
 YAML_ENDINGS = (".yaml", ".yml", ".json")
-_FENCE = re.compile(r"^```.*", re.MULTILINE)
 _LOOKS_LIKE_YAML = re.compile(r"^(?:layers *:|- |---|\{)", re.MULTILINE | re.IGNORECASE)
 
 
 def parse_spec(source: Source) -> Spec:
     """The file's ending gives the form. Without a telling one, a `layers:` key or a list does."""
-    if "```" in source.text or "\xa0" in source.text:  # as when it is copied from a web page
-        source = Source(source.name, _FENCE.sub("", source.text).replace("\xa0", " "))
+    source = as_copied(source)
     name = source.name.lower()
     if name.endswith(YAML_ENDINGS) or _LOOKS_LIKE_YAML.search(source.text):
         from cnncalc.spec.yaml_form import parse_yaml  # the text form need not wait for PyYAML

@@ -11,22 +11,20 @@ from cnncalc.spec.fragment import Fragment
 from cnncalc.spec.steps import make_claim, parse_arguments, parse_claims
 from cnncalc.spec.syntax import Argument, Spec, Statement, Step, syntax_error
 from cnncalc.spec.text_form import add_line, split_statements
-from cnncalc.spec.yaml_tree import Tree, parse_tree
+from cnncalc.spec.yaml_tree import Tree, parse_tree, untabbed
 from cnncalc.wording import did_you_mean, listing, quoted
 
 TOP_KEYS = ("name", "framework", "input", "vars", "blocks", "layers", "output", "expect", "budget")
 _SYNONYMS = {"inputs": "input", "input_shape": "input", "outputs": "output"}
 _AXES = ("depth", "height", "width", "length", "channels")
 _REMARKS = ("description", "$schema")
-_MARGIN = re.compile(r"^[ -]*\t[ \t]*", re.MULTILINE)
 _BOUND = re.compile(r"\s*(<=|>=|[<>≤≥])?(.*)", re.DOTALL)
 
 Pairs = list[tuple[Tree, Tree]]
 
 
 def parse_yaml(source: Source) -> Spec:
-    if "\t" in source.text:  # YAML forbids tabs as indentation; people type them all the same
-        source = Source(source.name, _MARGIN.sub(lambda m: m[0].expandtabs(4), source.text))
+    source = untabbed(source)
     reader = _Reader(Spec(source))
     if tree := parse_tree(source):
         reader.read(tree)

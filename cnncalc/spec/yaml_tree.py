@@ -38,6 +38,13 @@ class _Open(NamedTuple):
     event: Any
 
 
+def untabbed(source: Source) -> Source:
+    """YAML forbids tabs as indentation; people type them all the same."""
+    if "\t" not in source.text:
+        return source
+    return Source(source.name, re.sub(r"(?m)^[ \t-]+", lambda m: m[0].expandtabs(4), source.text))
+
+
 def parse_tree(source: Source) -> Tree | None:
     try:
         return _Composer(source).compose()
