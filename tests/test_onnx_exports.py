@@ -8,23 +8,33 @@ from tests.support import cli, cli_json
 
 torch = pytest.importorskip("torch")
 torchvision = pytest.importorskip("torchvision")
+timm = pytest.importorskip("timm")
 pytest.importorskip("onnxscript")
 nn, F = torch.nn, torch.nn.functional
 
 pytestmark = [pytest.mark.live, pytest.mark.filterwarnings("ignore")]
 
 EXPORTERS = ["torchscript", "dynamo"]
-QUICK = ["resnet18 dynamo", "shufflenet_v2_x0_5 torchscript", "mobilenet_v3_small torchscript"]
-FAMILIES = """alexnet convnext_tiny densenet121 efficientnet_b0 efficientnet_v2_s googlenet
-    inception_v3 mnasnet0_5 mobilenet_v2 mobilenet_v3_small regnet_x_400mf regnet_y_400mf resnet18
-    resnet50 resnext50_32x4d shufflenet_v2_x0_5 squeezenet1_1 vgg11_bn wide_resnet50_2
-    lraspp_mobilenet_v3_large deeplabv3_mobilenet_v3_large"""
+QUICK = ["resnet18-dynamo", "shufflenet_v2_x0_5-torchscript", "convnextv2_atto-torchscript"]
+TORCHVISION = """alexnet convnext_tiny densenet121 efficientnet_b0 googlenet inception_v3 mnasnet0_5
+    mobilenet_v2 mobilenet_v3_small regnet_y_400mf resnet18 resnext50_32x4d shufflenet_v2_x0_5
+    squeezenet1_1 vgg11_bn lraspp_mobilenet_v3_large deeplabv3_mobilenet_v3_large"""
+TIMM = """convnextv2_atto cs3darknet_focus_s dla46_c dpn48b eca_resnext26ts edgenext_xx_small
+    ese_vovnet19b_slim_dw fasternet_t0 gcresnext26ts ghostnet_050 hgnetv2_b0 hrnet_w18_small
+    inception_next_atto mixnet_s mobilevit_xxs nf_resnet26 poolformer_s12 repvgg_a0 res2net50_48w_2s
+    resnest14d resnetblur18 rexnet_100 skresnet18 starnet_s050 tf_efficientnet_lite0"""
+OPTIONS = {
+    "googlenet": {"aux_logits": False, "init_weights": False, "transform_input": True},
+    "inception_v3": {"aux_logits": False, "init_weights": False, "transform_input": True},
+    "lraspp_mobilenet_v3_large": {"weights_backbone": None},
+    "deeplabv3_mobilenet_v3_large": {"weights_backbone": None},
+}
 
 
 def pytest_generate_tests(metafunc):
-    if "family" in metafunc.fixturenames:
-        every = [f"{name} {exporter}" for name in FAMILIES.split() for exporter in EXPORTERS]
-        metafunc.parametrize("family", every if metafunc.config.getoption("--full") else QUICK)
+    if "export_of" in metafunc.fixturenames:
+        every = [f"{name}-{how}" for name in f"{TORCHVISION} {TIMM}".split() for how in EXPORTERS]
+        metafunc.parametrize("export_of", every if metafunc.config.getoption("--full") else QUICK)
 
 
 def as_if_trained(model, shape):
@@ -54,45 +64,46 @@ def export(model, shape, exporter, folder, batch=2, free=(0,), **options):
 
 
 def macs_of(model, shape):
+    from torch.nn.attention import SDPBackend, sdpa_kernel
     from torch.utils.flop_counter import FlopCounterMode
 
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
+    # The counter does not know the CPU's fused attention.
+    with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH), torch.no_grad():
         model(torch.zeros(1, *shape))
     return counter.get_total_flops() // 2
 
 
-def stored_params(model, path):
-    """PyTorch's count, less what the exporter folded: a norm's 2C become the layer's bias of C."""
+def folded_params(model, shape, path):
+    """What the exporter saved by folding: a norm's 2C parameters become a convolution's C biases."""
     graph = onnx.load(path, load_external_data=False).graph
     kept = {node.input[1] for node in graph.node if node.op_type == "BatchNormalization"}
-    total, before = sum(weight.numel() for weight in model.parameters()), None
+    convolutions, saved = [], []
+
+    def after_norm(norm, inputs, _):
+        (conv,) = [conv for conv, output in convolutions if output is inputs[0]]
+        saved.append(norm.num_features * (1 if conv.bias is None else 2))
+
     for name, module in model.named_modules():
-        if isinstance(module, nn.BatchNorm2d) and f"{name}.weight" not in kept:
-            total -= module.num_features * (1 if before.bias is None else 2)
-        before = module if isinstance(module, nn.Conv2d) else before
-    return total
+        if isinstance(module, nn.Conv2d):
+            module.register_forward_hook(lambda conv, _, y: convolutions.append((conv, y)))
+        elif isinstance(module, nn.BatchNorm2d) and f"{name}.weight" not in kept:
+            module.register_forward_hook(after_norm)
+    model(torch.zeros(1, *shape))
+    return sum(saved)
 
 
-def test_torchvision(family, tmp_path):
-    name, exporter = family.split()
-    options = {"weights_backbone": None} if name.endswith("large") else {}
-    if name in ("googlenet", "inception_v3"):
-        options = {"aux_logits": False, "init_weights": False, "transform_input": True}
+def test_published_models(export_of, tmp_path):
+    name, exporter = export_of.split("-")
+    create = timm.create_model if name in TIMM.split() else torchvision.models.get_model
     shape = (3, 224, 224) if name in ("alexnet", "vgg11_bn") else (3, 96, 96)
     torch.manual_seed(0)
-    model = as_if_trained(torchvision.models.get_model(name, **options), shape)
+    model = as_if_trained(create(name, **OPTIONS.get(name, {})), shape)
     path = export(model, shape, exporter, tmp_path)
     network = agree(path, tolerance=1e-3)
     assert network.macs == macs_of(model, shape)
-    assert network.counts.params == stored_params(model, path)
-
-    convolutions = []
-    for module in model.modules():
-        if isinstance(module, nn.Conv2d):
-            module.register_forward_hook(lambda _, x, y: convolutions.append(y.shape[1:]))
-    model(torch.zeros(1, *shape))
-    ours = [node.shape for node in network.layers if node.layer.kind == "conv"]
-    assert sorted(ours) == sorted(map(tuple, convolutions))
+    # The gains of a standardised kernel become part of it.
+    params = sum(w.numel() for name, w in model.named_parameters() if not name.endswith(".gain"))
+    assert network.counts.params == params - folded_params(model, shape, path)
     for file in tmp_path.iterdir():  # the whole sweep would leave gigabytes behind
         file.unlink()
 

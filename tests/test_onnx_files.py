@@ -187,7 +187,7 @@ def test_broken_graphs_are_refused(body, options, words, tmp_path):
     [
         "a = ConstantOfShape(huge) c = Add(a, a)",
         "a = ConstantOfShape(huge) c = ReduceSum(a)",
-        "c = ConstantOfShape(huge)",
+        "c = Expand(pair, wide)",
         "c = Range(one, big, one)",
         "c = Tile(pair, huge)",
         "a = Expand(one, huge) c = Gather(pair, a)",
@@ -198,7 +198,13 @@ def test_broken_graphs_are_refused(body, options, words, tmp_path):
     ids=lambda body: body[:50],
 )
 def test_huge_constants_are_refused_before_they_are_made(body, tmp_path):
-    tensors = {"huge": [10**6, 10**6], "one": 1, "big": 10**12, "pair": (1, 2)}
+    tensors = {
+        "huge": [10**6, 10**6],
+        "one": 1,
+        "big": 10**12,
+        "wide": [1, 10**6, 2],
+        "pair": (1, 2),
+    }
     assert (
         refused(save(make(f"{body} y = Add(x, c)", "1,1", **tensors), tmp_path)).rule == "too-large"
     )
@@ -253,7 +259,7 @@ def test_damaged_graphs_never_crash(tmp_path, request):
 def test_another_input_size_is_diagnosed_at_its_node(tmp_path):
     path = save(small("N,3,H,W"), tmp_path)
     (found,) = cli_json("summary", path, "--input", "3x22x22")["diagnostics"]
-    assert (found["rule"], found["layer"], found["file"]) == ("shape-mismatch", "flat", path)
+    assert (found["rule"], found["layer"], found["file"]) == ("view-changes-batch", "flat", path)
     assert "use an input from 3×12×12 to 3×13×13" in found["fixes"]
     assert cli_json("sizes", path, "--input", "3x12x12")["valid"] == [12, 13]
 

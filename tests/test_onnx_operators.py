@@ -1,6 +1,7 @@
 """Each ONNX operator, in small graphs whose right answers come from ONNX Runtime."""
 
 import random
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import cnncalc
 from cnncalc.frameworks.onnx_table import OPERATORS
 from tests.onnx_support import agree, kinds, make, refused, save, session_of
+from tests.support import cli_json
 
 pytestmark = pytest.mark.live
 
@@ -102,6 +104,16 @@ GRAPHS = [
     case("s = SplitToSequence<axis=2>(x, n) y = SequenceAt(s, i)", n=4, i=-1),
     case("s = SplitToSequence<axis=1, keepdims=0>(x) y = SequenceAt(s, i)", i=2),
     *[case("y = Gather<axis=2>(x, i)", i=i) for i in (-1, [3], [1, 4, 7], [[0, 1], [2, 3]])],
+    case("y = Gather<axis=1>(x, i)", i=[2, 1, 0, -1, 0]),
+    case("y = Slice(x, a, e, a, a)", a=[-1], e=[-END]),
+    case(
+        "t = Transpose<perm=[1,0,2,3]>(x) u = GatherND(t, i) y = Transpose<perm=[1,0,2,3]>(u)",
+        i=[[2], [0]],
+    ),
+    case("t = Transpose<perm=[0,2,3,1]>(x) y = Reshape(t, s)", s=[-1, 2]),  # a detector's boxes
+    case("t = Pad(x, p, v) y = MaxPool<kernel_shape=[2,2]>(t)", p=[0] * 6 + [1, 1], v=-np.inf),
+    case("t = Conv(c, w) y = Add(x, t)", c=(1, 4, 9, 8), **CONV),
+    case("k = BatchNormalization(w, s, b, m, v) y = Conv(x, k)", **CONV, **STATISTICS),
     case("g = GlobalAveragePool(x) s = Shape(x) y = Expand(g, s)"),
     case("y = Tile(x, r)", r=[1, 2, 1, 3]),
     case("y = Tile(x, r)", shape="N,1,4,4", r=[1, 3, 1, 1]),
@@ -129,6 +141,21 @@ def test_outputs_are_those_of_onnx_runtime(body, options, tmp_path):
     agree(save(make(body, **options), tmp_path))
 
 
+@pytest.mark.parametrize(("body", "options"), [g for g in GRAPHS if "inputs" not in g.values[1]])
+def test_sizes_finds_what_loading_at_each_size_does(body, options, tmp_path):
+    """`sizes` replays the layers of one reading, unless the reader says that they may differ."""
+    path = save(make(body, **options), tmp_path)
+    channels, *spatial = cnncalc.load(path).inputs[0].shape
+
+    def works(size):
+        with suppress(cnncalc.SpecError):
+            return not cnncalc.load(path, input=[channels] + [size] * len(spatial)).fault
+
+    if spatial:
+        found = cli_json("sizes", path, "--up-to", 12)["valid"]
+        assert found == [size for size in range(1, 13) if works(size)]
+
+
 # Each of these gives `c`, which is then joined to the data so that its values can be compared.
 FOLDS = [
     *[f"c = {op}(f, g)" for op in (*BINARY, "Sum", "Pow")],
@@ -136,14 +163,15 @@ FOLDS = [
         f"c = {op}(g)"
         for op in ["Neg", "Abs", "Sqrt", "Exp", "Log", "Tanh", "Reciprocal", "Relu", "Sigmoid"]
     ],
-    *[f"c = {op}(f)" for op in ("Floor", "Ceil", "Round")],
+    *[f"c = {op}(f)" for op in ("Floor", "Ceil", "Round", "Sign", "Sin", "Cos")],
     *[
         f"c = {op}(i, j)"
         for op in ["Div", "Mod", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"]
     ],
-    *[f"a = Less(i, j) b = Less(f, g) n = Not(b) c = {op}(a, n)" for op in ("And", "Or")],
+    *[f"a = Less(i, j) b = Less(f, g) n = Not(b) c = {op}(a, n)" for op in ("And", "Or", "Xor")],
     *[f"c = Reduce{op}(f)" for op in ("Mean", "Sum", "Prod", "Max", "Min", "L2")],
     "c = Mod<fmod=1>(i, j)",
+    "a = Squeeze(zero) c = CumSum(f, a)",
     "a = Less(i, j) c = Where(a, f, g)",
     "c = Cast<to=7>(f)",
     "c = Clip(i, one, five)",
@@ -251,6 +279,8 @@ def test_resize_is_exact_or_refused(grid, mode, tmp_path):
             "dense parameter add multiply",
         ),
         ("t = Sigmoid(x) y = Mul(x, t)", {}, "silu"),
+        ("s = Softplus(x) t = Tanh(s) y = Mul(x, t)", {}, "mish"),
+        ("s = Softplus(x) g = Greater(x, n) y = Where(g, x, s)", {"n": 20.0}, "softplus"),
         ("t = HardSigmoid<alpha=0.16666667>(x) y = Mul(t, x)", {}, "hardswish"),
         ("t = HardSigmoid(x) y = Mul(t, x)", {}, "hardsigmoid multiply"),
         *[
@@ -286,7 +316,7 @@ def test_what_counts_as_a_parameter(body, params, tmp_path):
 @pytest.mark.parametrize(
     ("body", "tensors", "words"),
     [
-        ("[top] t, i = TopK(x, k) y = Sin(t)", {"k": [1]}, "`TopK` at node `top`|nor is `Sin`"),
+        ("[top] t, i = TopK(x, k) y = Tan(t)", {"k": [1]}, "`TopK` at node `top`|nor is `Tan`"),
         ("[n] y = com.microsoft.Gelu(x)", {}, "`com.microsoft.Gelu` at node `n`"),
         ("[n] y = Relu<leak=0.5>(x)", {}, "`Relu` at node `n`|`leak`"),
         ("y = Floor(x)", {}, "`Floor` at the node that makes `y`|not on the data"),
@@ -300,8 +330,7 @@ def test_what_counts_as_a_parameter(body, params, tmp_path):
         ('y = Resize<antialias=1>(x, "", s)', {"s": [1, 1, 0.5, 0.5]}, "`antialias=1`"),
         ("y = ReduceMean(x)", {}, "across the samples"),
         ("y = Concat<axis=0>(x, x)", {}, "across the samples"),
-        ("y = Gather<axis=1>(x, i)", {"i": [2, 0, 1]}, "equal steps"),
-        ("y = Slice(x, a, e, a, a)", {"a": [-1], "e": [-END]}, "backwards"),
+        ("y = GatherND(x, i)", {"i": [[0, 1]]}, "indices into one axis"),
     ],
 )
 def test_what_cannot_be_followed_is_named(body, tensors, words, tmp_path):

@@ -48,7 +48,10 @@ _RESIZE = {
     "axes": (),
     "keep_aspect_ratio_policy": "stretch",
 }
-_ON_CONSTANTS = "Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Where Floor Ceil Round"
+_ON_CONSTANTS = """Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Xor Where
+    Floor Ceil Round Sign Sin Cos Range"""
+
+LINEAR = ("Conv", "ConvTranspose", "Gemm")  # their inputs are the data, a kernel and maybe a bias
 
 OPERATORS: dict[str, Operator] = {
     # Layers with weights
@@ -136,6 +139,7 @@ OPERATORS: dict[str, Operator] = {
     "SplitToSequence": Operator("sequence", "", {"axis": 0, "keepdims": 1}, "split"),
     "SequenceAt": Operator("item", "", {}, "position"),
     "Gather": Operator("gather", "", {"axis": 0}, "indices"),
+    "GatherND": Operator("gather_rows", "", {"batch_dims": 0}, "indices"),
     "Expand": Operator("expand", "", {}, "shape"),
     "Tile": Operator("tile", "", {}, "repeats"),
     # Sizes, and what is worked out from them
@@ -143,7 +147,7 @@ OPERATORS: dict[str, Operator] = {
     "Size": Operator("size"),
     "If": Operator("branch", "", {"then_branch": None, "else_branch": None}),
     "ConstantOfShape": Operator("", "", {"value": None}),
-    "Range": Operator(""),
+    "CumSum": Operator("", "", {"exclusive": 0, "reverse": 0}, "axis"),
     "Mod": Operator("", "", {"fmod": 0}),
     "ReduceProd": _reduction("")._replace(rule=""),
     "ReduceMin": _reduction("")._replace(rule=""),

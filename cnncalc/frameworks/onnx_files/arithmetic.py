@@ -68,7 +68,7 @@ def power(step: Step) -> Flow:
 
 @rule
 def softmax(step: Step) -> Flow:
-    is_old, kind = step.reading.model.opset < 13, step.row.kind
+    is_old, kind = step.model.opset < 13, step.row.kind
     default = 1 if is_old else -1
     x, (axis,) = step.along(step.x, [default if step["axis"] is None else step["axis"]])
     after = x.node.shape[axis:]
@@ -76,6 +76,7 @@ def softmax(step: Step) -> Flow:
         return step.apply(kind, x, axis=axis)
     # Before opset 13 it spans all the axes from `axis` on.
     rows = step.apply("flatten", x, start=axis)
+    step.reads_sizes()
     return step.viewed(step.apply(kind, rows, axis=axis), x.shape)
 
 

@@ -23,7 +23,7 @@ FLOATS = ("e", "f", "d")
 _FIELDS = {"f": "float_data", "d": "double_data", "q": "int64_data"}
 _FIELDS |= dict.fromkeys("IQ", "uint64_data")
 
-# ONNX does not say which tensors are trained. This is what the exporter's traces tell.
+# Whether a tensor was trained, as far as the file tells.
 Role = Literal["learned", "fixed", "unknown"]
 
 
@@ -41,7 +41,12 @@ class Constant(NamedTuple):
 
     @staticmethod
     def filled(value: float, shape: Shape) -> Constant:
-        return Constant(shape, "f", lambda: struct.pack("<f", value) * prod(shape))
+        def read() -> Any:
+            import numpy as np
+
+            return np.broadcast_to(np.float32(value), shape)  # which takes no memory
+
+        return Constant(shape, "f", read)
 
     @property
     def size(self) -> int:
@@ -55,6 +60,14 @@ class Constant(NamedTuple):
         if isinstance(data, bytes):
             return struct.unpack(f"<{self.size}{self.format}", data)
         return tuple(data.ravel().tolist())
+
+    def distinct(self) -> tuple[Any, ...]:
+        """As `values`, but just one where all are equal. A stretched one is not listed first."""
+        data = self.read()
+        if self.size and not isinstance(data, bytes) and not any(data.strides):
+            return (data.flat[0].item(),)
+        values = self.values()
+        return values[:1] if len(set(values)) == 1 else values
 
     def array(self) -> Any:
         import numpy as np

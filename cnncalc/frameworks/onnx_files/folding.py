@@ -37,6 +37,20 @@ def _dequantize(step: Step, x: Array, scale: Array, zero: Array = None) -> Array
     return (x.astype(scale.dtype) - offset) * scale.reshape(shape)
 
 
+def _running_sum(step: Step, x: Array, axis: Array) -> Array:
+    step.demand(exclusive=0, reverse=0)
+    return x.cumsum(axis.item(), x.dtype)
+
+
+def _standardize(step: Step, x: Array, *per_channel: Array) -> Array:
+    """A batch norm of a kernel, which is how PyTorch standardises weights."""
+    scale, bias, mean, variance = (a.reshape(x.shape[1], *[1] * (x.ndim - 2)) for a in per_channel)
+    if step["training_mode"]:
+        others = (0, *range(2, x.ndim))
+        mean, variance = x.mean(others, keepdims=True), x.var(others, keepdims=True)
+    return (x - mean) / np.sqrt(variance + step["epsilon"]) * scale + bias
+
+
 def _filled(step: Step, shape: Array) -> Array:
     value = step["value"].array().reshape(()) if step["value"] else np.float32(0)
     return np.broadcast_to(value, shape.tolist())
@@ -80,6 +94,9 @@ _ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "Exp": np.exp,
     "Log": np.log,
     "Tanh": np.tanh,
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Sign": np.sign,
     "Reciprocal": np.reciprocal,
     "Relu": lambda x: np.maximum(x, 0),
     "Sigmoid": lambda x: 1 / (1 + np.exp(-x)),
@@ -94,6 +111,7 @@ _ELEMENTWISE: dict[str, Callable[..., Array]] = {
     "Not": np.logical_not,
     "And": np.logical_and,
     "Or": np.logical_or,
+    "Xor": np.logical_xor,
     "Where": np.where,
 }
 # These copy nothing, however large their result.
@@ -117,6 +135,8 @@ _OTHERS: dict[str, Callable[..., Array]] = {
     "Tile": lambda s, x, repeats: np.tile(x, repeats.tolist()),
     "Range": lambda s, start, stop, by: np.arange(start, stop, by, dtype=by.dtype),
     "Mod": lambda s, a, b: np.fmod(a, b) if s["fmod"] else np.mod(a, b),
+    "CumSum": _running_sum,
+    "BatchNormalization": _standardize,
     "DequantizeLinear": _dequantize,
     "ReduceMean": _reduction(np.mean),
     "ReduceSum": _reduction(np.sum),

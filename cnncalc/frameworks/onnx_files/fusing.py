@@ -1,6 +1,7 @@
 """Putting back together the layers that an exporter wrote as several nodes."""
 
-from collections import defaultdict
+from collections import Counter
+from itertools import permutations, product
 from math import isclose, sqrt
 
 from cnncalc.frameworks.onnx_files.graph import Graph, Op
@@ -9,13 +10,14 @@ from cnncalc.frameworks.onnx_files.graph import Graph, Op
 def fused(graph: Graph) -> Graph:
     """The graph with each such group as one node, which stands where the group's last one stood."""
     fuser = _Fuser(graph)
+    rules = {"Add": [fuser.bias], "Mul": [fuser.gate, fuser.mish, fuser.gelu]}
     for op in graph.ops:
-        if len(op.inputs) != 2 or op.type not in ("Add", "Mul"):
-            continue
-        for first, second in (op.inputs, op.inputs[::-1]):
-            rules = (fuser.bias,) if op.type == "Add" else (fuser.gate, fuser.gelu)
-            if any(rule(op, first, second) for rule in rules):
-                break
+        if op.type == "Where" and len(op.inputs) == 3:
+            fuser.softplus(op, *op.inputs)
+        elif len(op.inputs) == 2:
+            for rule, (first, second) in product(rules.get(op.type, ()), permutations(op.inputs)):
+                if rule(op, first, second):
+                    break
     return graph._replace(ops=[op for op in graph.ops if op not in fuser.absorbed])
 
 
@@ -23,11 +25,10 @@ class _Fuser:
     def __init__(self, graph: Graph) -> None:
         self.constants = dict(graph.constants)
         self.makers = {op.outputs[0]: op for op in graph.ops}
-        self.uses: dict[str, int] = defaultdict(int, dict.fromkeys(graph.outputs, 1))
+        self.uses: Counter[str] = Counter(graph.outputs)
         self.absorbed: set[Op] = set()
         for op in graph.ops:
-            for name in op.reads:
-                self.uses[name] += 1
+            self.uses.update(op.reads)
             if op.type == "Identity" and op.inputs and op.inputs[0] in self.constants:
                 self.constants[op.outputs[0]] = self.constants[op.inputs[0]]
 
@@ -39,8 +40,9 @@ class _Fuser:
 
     def beside(self, op: Op | None, number: float) -> str | None:
         """The other input of a node that has this number as one of its two."""
-        for slot in () if op is None else (1,) if op.type == "Div" else (0, 1):
-            assert op
+        if op is None:
+            return None
+        for slot in (0, 1) if op.type in ("Add", "Mul") else (1,):
             found = self.constants.get(op.inputs[slot])
             is_number = found and found.role != "learned" and found.shape in ((), (1,))
             if found and is_number and isclose(found.values()[0], number, rel_tol=1e-6):
@@ -52,15 +54,13 @@ class _Fuser:
         self.absorbed.update(part for part in parts if part)
         return True
 
-    def bias(self, add: Op, product: str, bias: str) -> bool:
+    def bias(self, add: Op, result: str, bias: str) -> bool:
         """x·W + b is one dense layer."""
-        matmul = self.inner(product, "MatMul", 2)
+        matmul = self.inner(result, "MatMul", 2)
         if not matmul or matmul.inputs[0] in self.constants:
             return False
         weight, offsets = self.constants.get(matmul.inputs[1]), self.constants.get(bias)
-        if not (
-            weight and offsets and len(weight.shape) == 2 and offsets.shape == weight.shape[1:]
-        ):
+        if not weight or len(weight.shape) != 2 or not offsets or offsets.shape != weight.shape[1:]:
             return False
         add.name = matmul.name
         return self.become(add, "MatMul", [*matmul.inputs, bias], matmul)
@@ -77,19 +77,32 @@ class _Fuser:
         is_sixth = isclose(hard.attributes.get("alpha", 0), 1 / 6, rel_tol=1e-6)
         return is_sixth and self.become(mul, "HardSwish", [x], hard)
 
+    def mish(self, mul: Op, x: str, gate: str) -> bool:
+        """x × tanh(softplus(x))"""
+        tanh = self.inner(gate, "Tanh", 1)
+        soft = self.inner(tanh.inputs[0], "Softplus", 1) if tanh else None
+        is_mish = soft is not None and soft.inputs == [x] and x not in self.constants
+        return is_mish and self.become(mul, "Mish", [x], tanh, soft)
+
+    def softplus(self, where: Op, is_large: str, x: str, otherwise: str) -> None:
+        """Dynamo passes x itself on above 20, where 32-bit floats cannot tell the two apart."""
+        test, soft = self.inner(is_large, "Greater", 2), self.inner(otherwise, "Softplus", 1)
+        if soft and soft.inputs == [x] and self.beside(test, 20) == x:
+            self.become(where, "Softplus", [x], test, soft)
+
     def gelu(self, mul: Op, first: str, second: str) -> bool:
         """x × (1 + erf(x/√2)) × 0.5, in either grouping. ONNX has GELU only from opset 20."""
-        product = self.inner(first, "Mul", 2)
-        if not product:
+        inner = self.inner(first, "Mul", 2)
+        if not inner:
             return False
         if self.beside(mul, 0.5) == first:
-            pairs = [product.inputs, product.inputs[::-1]]
+            pairs = [inner.inputs, inner.inputs[::-1]]
         else:
-            pairs = [[second, self.beside(product, 0.5) or ""]]
+            pairs = [[second, self.beside(inner, 0.5) or ""]]
         for x, factor in pairs:
             add = self.inner(factor, "Add", 2)
             erf = self.inner(self.beside(add, 1) or "", "Erf", 1)
             divide = self.inner(erf.inputs[0], "Div", 2) if erf else None
             if self.beside(divide, sqrt(2)) == x and x not in self.constants:
-                return self.become(mul, "Gelu", [x], product, add, erf, divide)
+                return self.become(mul, "Gelu", [x], inner, add, erf, divide)
         return False

@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cnncalc import limits
 from cnncalc.diagnostics import too_large
-from cnncalc.frameworks.onnx_files.constants import Constant, Role, Store, as_written
-from cnncalc.frameworks.onnx_files.container import parse
+from cnncalc.frameworks.onnx_files.constants import Constant, Store, as_written
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
+from cnncalc.frameworks.onnx_files.exporters import Exporter
 from cnncalc.frameworks.onnx_table import OPERATORS
-from cnncalc.wording import listing, quoted
+from cnncalc.wording import quoted
 
-OLDEST_OPSET = 7  # before it, broadcasting had other rules
-
-_OWN_DOMAINS = ("", "ai.onnx")
-_SIGNATURE = "pkg.torch.export.ExportedProgram.graph_signature"
-_DECLARED = re.compile(r": (PARAMETER|BUFFER|CONSTANT_TENSOR) target='([^'\n]*)'")
+OWN_DOMAINS = ("", "ai.onnx")
 
 
 class Op:
@@ -29,7 +24,7 @@ class Op:
 
     def __init__(self, node: Any) -> None:
         self.type = f"{node.op_type}"
-        if node.domain not in _OWN_DOMAINS:
+        if node.domain not in OWN_DOMAINS:
             self.type = f"{node.domain}.{self.type}"
         self.name = f"{node.name}"
         self.inputs: list[str] = list(node.input)  # an empty name is an input left out
@@ -58,51 +53,11 @@ class Graph(NamedTuple):
     outer: list[str]  # the names that it reads but does not define
 
 
-class Model(NamedTuple):
-    graph: Graph
-    opset: int
-    exporter: str  # "dynamo" or "torchscript" for PyTorch's two, else empty
-    folded_norms: bool  # so that it has fewer parameters than the model that was exported
+class GraphReader:
+    """Reads a GraphProto and the branches within it, and collects the nodes that we do not know."""
 
-
-def read_model(path: str) -> Model:
-    model, graph, tensors = parse(path)
-    opset = max((o.version for o in model.opset_import if o.domain in _OWN_DOMAINS), default=0)
-    if opset < OLDEST_OPSET:
-        message = f"the file uses opset {opset}" if opset else "the file names no ONNX opset"
-        raise Unsupported(message, f"export it with opset {OLDEST_OPSET} or later")
-    signature = next((f"{p.value}" for p in graph.metadata_props if p.key == _SIGNATURE), "")
-    exporter = ""
-    if model.producer_name == "pytorch":
-        exporter = "dynamo" if signature else "torchscript"
-    translator = _Translator(Store(path), exporter, signature)
-    found = translator.graph(graph, tensors)
-    if translator.unknown:
-        raise _unknown_operators(translator.unknown, bool(model.functions))
-    if found.outer:
-        raise Refusal(f"the graph uses the tensor {quoted(found.outer[0], 80)}, but never makes it")
-    if not found.inputs or not found.outputs:
-        raise Refusal(f"the graph has no {'output' if found.inputs else 'input'}")
-    # TorchScript renames the weights that it folds; dynamo lists statistics that it then drops.
-    norms = sum(op.type in ("BatchNormalization", "InstanceNormalization") for op in found.ops)
-    renamed = any(f"{name}".startswith("onnx::Conv_") for name in found.constants)
-    return Model(found, opset, exporter, renamed or signature.count(".running_var'") > norms)
-
-
-def _unknown_operators(ops: Sequence[Op], has_functions: bool) -> Unsupported:
-    others = [quoted(kind) for kind in dict.fromkeys(op.type for op in ops)][1:]
-    message = f"cannot follow {ops[0]}: the operator is not supported"
-    if others:
-        message += f"; nor {'are' if others[1:] else 'is'} {listing(others[:8])}"
-    if has_functions:
-        return Unsupported(message, "expand its functions with onnx.inliner.inline_local_functions")
-    return Unsupported(message, "cut the model before that node with onnx.utils.extract_model")
-
-
-class _Translator:
-    def __init__(self, store: Store, exporter: str, signature: str) -> None:
+    def __init__(self, store: Store, exporter: Exporter) -> None:
         self.store, self.exporter = store, exporter
-        self.declared = {name: kind for kind, name in _DECLARED.findall(signature)}
         self.unknown: list[Op] = []
 
     def graph(self, graph: Any, tensors: Iterable[tuple[Any, range | None]]) -> Graph:
@@ -110,25 +65,23 @@ class _Translator:
             raise too_large("too many nodes", limits.LAYERS)
         if graph.sparse_initializer:
             raise Unsupported("sparse weights are not supported")
-        constants = {t.name: self.store.constant(t, place, self.role(t)) for t, place in tensors}
+        constants = {
+            tensor.name: self.store.constant(tensor, place, self.exporter.role(f"{tensor.name}"))
+            for tensor, place in tensors
+        }
         # Old files list their weights among the inputs.
         inputs = {f"{v.name}": _declared(v) for v in graph.input if v.name not in constants}
         ops = [self.op(node) for node in graph.node]
         made = Counter([*constants, *inputs, *(name for op in ops for name in op.outputs if name)])
         if twice := [name for name, count in made.items() if count > 1]:
             raise Refusal(f"the graph makes the tensor {quoted(twice[0], 80)} twice")
-        constants |= {op.outputs[0]: _literal(op) for op in ops if op.type == "Constant"}
+        for op in ops:
+            if op.type == "Constant":
+                constants[op.outputs[0]] = _literal(op)._replace(role=self.exporter.literal_role)
         ops = _in_order([op for op in ops if op.type != "Constant"])
         outputs = [value.name for value in graph.output]
         read = [*(name for op in ops for name in op.reads), *outputs]
         return Graph(ops, constants, inputs, outputs, [name for name in read if name not in made])
-
-    def role(self, tensor: Any) -> Role:
-        if tensor.name in self.declared:
-            return "learned" if self.declared[tensor.name] == "PARAMETER" else "fixed"
-        # TorchScript stores a state_dict's tensors under their own names, and writes the rest out.
-        named = self.exporter == "torchscript" and not f"{tensor.name}".startswith(("onnx::", "/"))
-        return "learned" if named else "unknown"
 
     def op(self, node: Any) -> Op:
         op = Op(node)

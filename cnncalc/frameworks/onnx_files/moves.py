@@ -6,6 +6,7 @@ from math import prod
 
 from cnncalc import limits
 from cnncalc.diagnostics import too_large
+from cnncalc.frameworks.batch_view import BatchView
 from cnncalc.frameworks.onnx_files.constants import Constant
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
 from cnncalc.frameworks.onnx_files.operands import lined_up
@@ -13,6 +14,8 @@ from cnncalc.frameworks.onnx_files.step import Flow, Step, Value, rule
 from cnncalc.geometry.windows import ceil_div
 from cnncalc.layers import Shape
 from cnncalc.wording import times
+
+_PIECES = 1024  # that one node may be taken apart into
 
 # What a node's operands mean is the same for the data and for constants, so folding uses these too.
 
@@ -26,8 +29,6 @@ def flattened(step: Step, shape: Shape) -> Shape:
 
 def squeezed(step: Step, shape: Shape) -> Shape:
     axes = step.axes(step["axes"], len(shape)) or [a for a, size in enumerate(shape) if size == 1]
-    if any(shape[axis] != 1 for axis in axes):
-        raise Refusal(f"it removes an axis of {times(shape)} that is longer than 1")
     return tuple(size for axis, size in enumerate(shape) if axis not in axes)
 
 
@@ -73,12 +74,24 @@ def flatten(step: Step) -> Flow:
 
 @rule
 def squeeze(step: Step) -> Flow:
-    return step.viewed(step.x, squeezed(step, step.x.shape))
+    x = step.x
+    axes = step.axes(step["axes"], len(x.shape))
+    for axis in axes:
+        if x.shape[axis] != 1:
+            step.fail(f"cannot squeeze axis {axis}: its size is {x.shape[axis]}, not 1", x, axis)
+    if x.plain and axes and 0 not in axes and len(axes) < len(x.node.shape):
+        return step.apply("squeeze", x, axis=axes)
+    step.reads_sizes(not axes)
+    return step.viewed(x, squeezed(step, x.shape))
 
 
 @rule
 def unsqueeze(step: Step) -> Flow:
-    return step.viewed(step.x, unsqueezed(step, step.x.shape))
+    x, shape = step.x, unsqueezed(step, step.x.shape)
+    axis, *more = step.axes(step["axes"], len(shape))
+    if x.plain and axis and not more:
+        return step.apply("unsqueeze", x, axis=axis)
+    return step.viewed(x, shape)
 
 
 @rule
@@ -88,13 +101,22 @@ def reshape(step: Step) -> Flow:
     if 0 in target or min(target) < -1 or target.count(-1) > 1:
         raise Refusal(f"{times(target)} is not a valid shape")
     have, fixed = prod(x.shape), abs(prod(target))
+    is_flatten = len(rest) == 1 and step.model.feeds_dense(step.op.outputs[0])
     if first == -1:
-        # `view(-1, n)` of a feature map means one row for each sample, or one for each position.
-        is_flatten = x.plain and len(x.shape) > 3 and len(rest) == 1 and rest[0] not in x.shape[1:]
-        first = x.batch if is_flatten or have % fixed else have // fixed
-    if len(rest) == 1 and first == x.batch and rest == [-1]:
+        # `view(-1, n)` before a dense layer means a row for each sample, or for each position.
+        per_sample = is_flatten and x.plain and len(x.shape) > 3 and rest[0] != x.shape[-1]
+        if per_sample and have != x.batch * fixed:
+            return x._replace(node=step.add(BatchView(shape=rest), [x.node]))
+        step.reads_sizes(not is_flatten or have != x.batch * fixed)
+        first = x.batch if have % fixed else have // fixed
+    step.reads_sizes(0 in step["shape"][2:])
+    if first != x.batch or not rest:
+        step.reads_sizes()
+        return step.viewed(x, [first, *rest])
+    # The dense layer checks the size as well, so this can be the flatten that was meant.
+    if rest == [-1] or (is_flatten and have == x.batch * rest[0]):
         return step.apply("flatten", x)._replace(plain=True)
-    return step.viewed(x, [first, *rest])
+    return step.apply("reshape", x, shape=rest)._replace(plain=True)
 
 
 @rule
@@ -115,17 +137,26 @@ def _selected(step: Step, x: Flow, axis: int, kept: range) -> Flow:
     if kept == range(size):
         return x
     if kept.step < 0 and len(kept) > 1:
-        raise Unsupported("a slice that runs backwards is not supported")
+        return _one_by_one(step, x, axis, kept)
     x, (own,) = step.along(x, [axis])
     start, stop = (kept[0], kept[-1] + 1) if kept else (0, 0)
     return step.apply("slice", x, start=start, stop=stop, step=max(kept.step, 1), axis=own)
+
+
+def _one_by_one(step: Step, x: Flow, axis: int, indices: Sequence[int]) -> Flow:
+    """Indices that no slice gives, such as the 2, 1, 0 that turn RGB into BGR."""
+    if len(indices) > _PIECES:
+        raise too_large("too many indices out of order", _PIECES)
+    x, (own,) = step.along(x, [axis])
+    pieces = [step.apply("slice", x, start=i, stop=i + 1, axis=own) for i in indices]
+    return step.apply("concat", *pieces, axis=own)
 
 
 @rule
 def slice_axes(step: Step) -> Flow:
     x = step.x
     for axis, cut in slices(step, len(x.shape)).items():
-        step.reading.builder.network.reads_sizes |= axis > 1
+        step.reads_sizes(axis > 1)
         x = _selected(step, x, axis, range(x.shape[axis])[cut])
     return x
 
@@ -134,8 +165,8 @@ def _split(step: Step, axis: int, pieces: Sequence[range]) -> list[Flow]:
     x = step.x
     if not all(pieces) or pieces[-1].stop != x.shape[axis]:
         lengths = " + ".join(str(len(piece)) for piece in pieces[:8])
-        raise Refusal(f"it splits an axis of {x.shape[axis]} into {lengths}")
-    step.reading.builder.network.reads_sizes |= axis > 1
+        step.fail(f"cannot split an axis of {x.shape[axis]} into {lengths}", x, axis)
+    step.reads_sizes(axis > 1)
     return [_selected(step, x, axis, piece) for piece in pieces]
 
 
@@ -170,15 +201,31 @@ def item(step: Step) -> Value:
 
 @rule
 def gather(step: Step) -> Flow:
-    x, indices = step.x, step.required("indices")
-    (axis,) = step.axes([step["axis"]], len(x.shape))
-    picked = [range(x.shape[axis])[index] for index in indices.values()]
-    stride = picked[1] - picked[0] if picked[1:] else 1
-    kept = range(picked[0], picked[-1] + 1, max(stride, 1))
-    if len(kept) != len(picked) or list(kept) != picked:
-        raise Unsupported("only indices that rise in equal steps are supported")
-    shape = (*x.shape[:axis], *indices.shape, *x.shape[axis + 1 :])
-    return step.viewed(_selected(step, x, axis, kept), shape)
+    (axis,) = step.axes([step["axis"]], len(step.x.shape))
+    return _gathered(step, axis, step.required("indices").shape)
+
+
+@rule
+def gather_rows(step: Step) -> Flow:
+    """GatherND with one index for each result is a Gather along axis 0."""
+    *shape, depth = step.required("indices").shape
+    if depth != 1 or step["batch_dims"]:
+        raise Unsupported("only indices into one axis are supported")
+    return _gathered(step, 0, shape)
+
+
+def _gathered(step: Step, axis: int, shape: Sequence[int]) -> Flow:
+    x, indices = step.x, step["indices"]
+    size = x.shape[axis]
+    for index in indices:
+        if not -size <= index < size:
+            step.fail(f"cannot take index {index} of an axis of {size}", x, axis)
+    step.reads_sizes(axis > 1)
+    wanted = [index % size for index in indices]
+    even = range(wanted[0], wanted[-1] + 1, max(wanted[1] - wanted[0], 1) if wanted[1:] else 1)
+    is_even = len(even) == len(wanted) and list(even) == wanted
+    picked = _selected(step, x, axis, even) if is_even else _one_by_one(step, x, axis, wanted)
+    return step.viewed(picked, (*x.shape[:axis], *shape, *x.shape[axis + 1 :]))
 
 
 @rule
@@ -217,8 +264,8 @@ def tile(step: Step) -> Flow:
     if all(1 in pair for pair in zip(x.shape[1:], repeats[1:])) and repeats[0] == 1:
         return _stretched(step, x, repeats)
     for axis, count in enumerate(repeats):
-        if count > 1024:
-            raise too_large("too many repeats of an axis", 1024)
+        if count > _PIECES:
+            raise too_large("too many repeats of an axis", _PIECES)
         if count > 1:
             x, (own,) = step.along(x, [axis])
             x = step.apply("concat", *[x] * count, axis=own)
@@ -229,8 +276,17 @@ def _sizes(step: Step) -> Shape:
     tensor = step.inputs[0]
     if not isinstance(tensor, Flow | Constant):
         raise Refusal("its input is not a tensor")
-    step.reading.builder.network.reads_sizes |= isinstance(tensor, Flow)
+    step.reads_sizes(isinstance(tensor, Flow) and not _asks_for_batch(step))
     return tensor.shape
+
+
+def _asks_for_batch(step: Step) -> bool:
+    """Whether a Shape serves only for `x.size(0)`, as either exporter writes that."""
+    model = step.model
+    users = model.users[step.op.outputs[0]]
+    indices = [op.type == "Gather" and model.graph.constants.get(op.inputs[-1]) for op in users]
+    is_first = bool(indices) and all(index and index.values() == (0,) for index in indices)
+    return step["start"] == 0 and (step["end"] == 1 or is_first)
 
 
 @rule

@@ -1,14 +1,14 @@
 """Layer names and blocks, from the module paths that PyTorch's exporters leave on each node."""
 
 import re
-from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
 from cnncalc import limits
 from cnncalc.diagnostics import Call
-from cnncalc.frameworks.onnx_files.graph import Model, Op
-from cnncalc.frameworks.onnx_table import OPERATORS
+from cnncalc.frameworks.onnx_files.graph import Op
+from cnncalc.frameworks.onnx_files.model import Model
+from cnncalc.frameworks.onnx_table import LINEAR
 
 _LISTED = re.compile(r"'([^']*)'")
 _SCOPES, _CLASSES = "pkg.torch.onnx.name_scopes", "pkg.torch.onnx.class_hierarchy"
@@ -25,9 +25,9 @@ class Place(NamedTuple):
 def places(model: Model) -> dict[Op, Place]:
     """Where each node that works on the data stood in the model that was exported."""
     ops = _on_data(model)
-    if not model.exporter:
+    if not model.exporter.is_torch:
         return {op: Place(op.name or None) for op in ops}
-    modules_of = _dynamo_modules if model.exporter == "dynamo" else _torchscript_modules
+    modules_of = _dynamo_modules if model.exporter.is_dynamo else _torchscript_modules
     paths = [modules_of(op)[: limits.NESTING] for op in ops]
     # A module is a block if it holds others, or makes two nodes in a row.
     blocks = {module for path in paths for module in path[:-1]}
@@ -44,13 +44,6 @@ def places(model: Model) -> dict[Op, Place]:
         label = module if len(around) < len(path) else f"{module}.{_word(op)}".lstrip(".")
         found[op] = Place(label, module, tuple(calls))
     return found
-
-
-def tied_kernels(model: Model) -> set[str]:
-    """The kernels that several layers use, but not all with the same bias."""
-    linear = [op for op in model.graph.ops if OPERATORS[op.type].operands == "weight bias"]
-    pairs = {tuple(op.inputs[1:3]) for op in linear if op.inputs[1:]}
-    return {kernel for kernel, count in Counter(pair[0] for pair in pairs).items() if count > 1}
 
 
 def _word(op: Op) -> str:
@@ -83,9 +76,7 @@ def _dynamo_modules(op: Op) -> list[Module]:
     metadata = {entry.key: entry.value for entry in op.metadata}
     paths, classes = (_LISTED.findall(f"{metadata.get(key)}")[1:-1] for key in (_SCOPES, _CLASSES))
     modules = [(path, kind.rpartition(".")[2]) for path, kind in zip(paths, classes)]
-    weight = (
-        f"{op.inputs[1]}" if op.type in ("Conv", "ConvTranspose", "Gemm") and op.inputs[1:] else ""
-    )
+    weight = f"{op.inputs[1]}" if op.type in LINEAR and op.inputs[1:] else ""
     if modules and "BatchNorm" in modules[-1][1] and weight.endswith(".weight"):
         # A layer with a batch norm folded into it is filed under the norm.
         modules[-1] = weight.removesuffix(".weight"), op.type

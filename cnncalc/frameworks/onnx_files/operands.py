@@ -1,9 +1,8 @@
 """Lining up the operands of a node that takes several, some of which may be stored tensors."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from cnncalc.frameworks.onnx_files.constants import Constant
+from cnncalc.frameworks.onnx_files.constants import FLOATS, Constant
 from cnncalc.frameworks.onnx_files.errors import Unsupported
 from cnncalc.frameworks.onnx_files.step import Flow, Step, Value, derived
 from cnncalc.layers import KINDS, Shape
@@ -34,9 +33,10 @@ def lined_up(
 
 def is_learned(step: Step, tensor: Constant, beside: Sequence[Flow]) -> bool:
     """Whether a stored operand counts as a parameter. Only dynamo's files say so outright."""
-    if tensor.role == "fixed" or tensor.format not in "efd":
+    exporter = step.model.exporter
+    if tensor.format not in FLOATS or not exporter.may_be_learned(tensor.role, step.place.module):
         return False
-    if tensor.role == "learned" and step.reading.model.exporter == "dynamo":
+    if tensor.role == "learned" and exporter.is_dynamo:
         return True
     # What meets the input before any layer with weights is a data set's mean or spread.
     is_inside = any(flow.node in step.reading.trained for flow in beside)
@@ -53,8 +53,8 @@ def _leaf(step: Step, tensor: Constant, shape: Shape, plain: bool, beside: list[
         weights = {"weight": derived(tensor, own, lambda array: array)}
         node = step.add_weighted(KINDS["parameter"](shape=own), (), weights, ".parameter")
     else:
-        values: Any = [float(value) for value in tensor.values()]
-        value = values[0] if len(set(values)) == 1 else values
+        values = [float(value) for value in tensor.distinct()]
+        value = values[0] if len(values) == 1 else values
         node = step.add(KINDS["constant"](shape=own, value=value), (), suffix=".constant")
     return Flow(node, batch, plain)
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.onnx_files.constants import Constant
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
-from cnncalc.frameworks.onnx_files.fusing import fused
-from cnncalc.frameworks.onnx_files.graph import Graph, Op, read_model
+from cnncalc.frameworks.onnx_files.graph import Graph, Op
 from cnncalc.frameworks.onnx_files.inputs import add_inputs
-from cnncalc.frameworks.onnx_files.naming import Place, places, tied_kernels
+from cnncalc.frameworks.onnx_files.model import Model
+from cnncalc.frameworks.onnx_files.naming import Place, places
 from cnncalc.frameworks.onnx_files.step import RULES, Flow, Reading, Step, Value
 from cnncalc.layers import TORCH, BadArgument
 from cnncalc.network import Builder
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # What a node with missing, surplus or senseless operands makes its rule or NumPy raise.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, struct.error)
+_NEVER_FOLDED = ("shape", "size", "conv")  # a convolution is a layer, even of a fixed input
 
 
 @contextmanager
@@ -44,9 +45,8 @@ class OnnxReader:
     def __init__(self, path: str) -> None:
         self.path = path
         with _refusals(path):
-            model = read_model(path)
-            self.model = model._replace(graph=fused(model.graph))
-        self.places, self.tied = places(self.model), tied_kernels(self.model)
+            self.model = Model(path)
+        self.places, self.notes = places(self.model), self.model.notes()
         # What each node of constants last gave, and from what: most are the same at every size.
         self.folded: dict[Op, tuple[list[Any], tuple[Value, ...]]] = {}
 
@@ -55,8 +55,9 @@ class OnnxReader:
         network.name = os.path.splitext(os.path.basename(self.path))[0]
         network.file, network.framework = self.path, TORCH
         network.framework_implied = True  # only the axis order and the weights' names are torch's
-        reading = Reading(builder, self.model, self.tied)
-        network.stored_weights = partial(self._weights, reading)
+        reading = Reading(builder, self.model)
+        if self.model.has_weights:
+            network.stored_weights = partial(self._weights, reading)
         with _refusals(self.path):
             graph = self.model.graph
             outputs = _Pass(self, reading).run(graph, dict(add_inputs(reading)), Place())
@@ -64,8 +65,8 @@ class OnnxReader:
             network.outputs = [flow.node for flow in flows if isinstance(flow, Flow)]
             if not network.outputs:
                 raise Refusal("none of the graph's outputs depends on its input")
-        if self.model.folded_norms:
-            builder.note("Parameters are as stored: the exporter folded batch norms into layers.")
+        for note in self.notes:
+            builder.note(note)
 
     def _weights(self, reading: Reading) -> dict[str, Any]:
         with _refusals(self.path):
@@ -123,7 +124,7 @@ class _Pass:
 
     def translate(self, step: Step) -> tuple[Value, ...]:
         constants = [value for value in step.inputs if value is None or type(value) is Constant]
-        if len(constants) == len(step.inputs) and step.row.rule not in ("shape", "size"):
+        if len(constants) == len(step.inputs) and step.row.rule not in _NEVER_FOLDED:
             return self.fold(step, constants)
         if not step.row.rule:
             raise Unsupported("it is supported on sizes and constants, but not on the data")
@@ -133,13 +134,13 @@ class _Pass:
     def fold(self, step: Step, inputs: list[Constant | None]) -> tuple[Value, ...]:
         if step.op.type == "Identity" and inputs[0]:
             # TorchScript stores equal tensors once. Two weights stay two, unless it made both.
-            name = f"{step.op.outputs[0]}"
-            is_copy = name.startswith(("onnx::Conv", "onnx::MatMul"))
+            is_copy = f"{step.op.outputs[0]}".startswith(("onnx::Conv", "onnx::MatMul"))
             return (inputs[0] if is_copy else inputs[0]._replace(source=(step.op,)),)
+        sources = [tensor and tensor.source for tensor in inputs]
         before, results = self.reader.folded.get(step.op, (None, ()))
-        if before != inputs:
+        if before != sources:
             results = self.folder.fold(step, inputs)
-            self.reader.folded[step.op] = inputs, results
+            self.reader.folded[step.op] = sources, results
         return results
 
     def branch(self, step: Step, values: dict[str, Value]) -> list[Value]:

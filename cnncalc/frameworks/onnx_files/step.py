@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from cnncalc.frameworks.onnx_files.constants import Constant, as_written
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
-from cnncalc.frameworks.onnx_files.graph import Model, Op
+from cnncalc.frameworks.onnx_files.graph import Op
+from cnncalc.frameworks.onnx_files.model import Model
 from cnncalc.frameworks.onnx_files.naming import Place
 from cnncalc.frameworks.onnx_table import OPERATORS
-from cnncalc.layers import KINDS, Layer, Shape
+from cnncalc.layers import KINDS, Layer, Misfit, Shape
 from cnncalc.network import Builder, Node, Origin
 from cnncalc.wording import plural, times
 
@@ -42,8 +43,8 @@ Value = Flow | Constant | list[Flow]
 class Reading:
     """What the steps of one pass over the graph share."""
 
-    def __init__(self, builder: Builder, model: Model, tied: set[str]) -> None:
-        self.builder, self.model, self.tied = builder, model, tied
+    def __init__(self, builder: Builder, model: Model) -> None:
+        self.builder, self.model = builder, model
         self.batch = 1
         self.any_batch = False  # the file leaves the batch open, and is read for one sample
         self.weights: list[tuple[Node, Mapping[str, Callable[[], Any]]]] = []
@@ -54,7 +55,7 @@ class Reading:
 class Step:
     def __init__(self, reading: Reading, op: Op, place: Place, inputs: list[Value | None]) -> None:
         self.reading, self.op, self.place, self.inputs = reading, op, place, inputs
-        self.row = OPERATORS[op.type]
+        self.model, self.row = reading.model, OPERATORS[op.type]
         self.operands = dict(zip(self.row.operands.split(), inputs[1:]))
         self.added = 0
 
@@ -138,13 +139,18 @@ class Step:
             return x._replace(plain=plain)
         if own == (prod(x.node.shape),):
             return self.apply("flatten", x)._replace(plain=plain)
+        self.reads_sizes(len(x.node.shape) > 1)
         return self.apply("reshape", x, shape=own)._replace(plain=plain)
+
+    def reads_sizes(self, does: bool = True) -> None:
+        """Record that a layer's settings hold for this input size only, so others need a re-run."""
+        self.reading.builder.network.reads_sizes |= does
 
     # Adding layers
 
     def apply(self, kind: str, x: Flow, *others: Flow, **settings: Any) -> Flow:
         inputs = [flow.node for flow in (x, *others)]
-        return x._replace(node=self.add(KINDS[kind](**settings), inputs))
+        return x._replace(node=self.add(self.model.layer(kind, **settings), inputs))
 
     def add(
         self, layer: Layer, inputs: Sequence[Node], shares: Node | None = None, suffix: str = ""
@@ -157,6 +163,13 @@ class Step:
             self.reading.trained.add(node)
         return node
 
+    def fail(self, message: str, x: Flow, axis: int) -> NoReturn:
+        """End the reading: the node is sound, but does not fit the size of one of ONNX's axes."""
+        own = axis - x.plain
+        misfit = Misfit("shape-mismatch", message, axis=own if own >= 0 else None)
+        origin, name = Origin(calls=self.place.calls), self.place.label or self.op.type.lower()
+        self.reading.builder.fail(misfit, KINDS["identity"](), [x.node], origin, name)
+
     def add_weighted(
         self,
         layer: Layer,
@@ -167,7 +180,7 @@ class Step:
         """Add a layer whose weights, under torch's names and axis orders, are these tensors."""
         reading = self.reading
         # Dynamo stores equal tensors once, such as the ones of two norms that are not yet trained.
-        apart = reading.model.exporter == "dynamo" and self.row.kind not in ("conv", "dense")
+        apart = self.model.exporter.is_dynamo and self.row.kind not in ("conv", "dense")
         sources = tuple((name, found.source, found.shape) for name, found in weights.items())
         key = (sources, layer.kind, apart and self.place.module)
         owner = reading.owners.get(key)

@@ -13,7 +13,9 @@ from cnncalc.wording import times
 
 @rule
 def conv(step: Step) -> Flow:
-    x, weight, groups = step.batched(step.x), step.required("weight"), step["group"]
+    # Its input may be fixed, as a code of the positions is.
+    x = step.x if isinstance(step.inputs[0], Flow) else lined_up(step, step.inputs[:1])[0]
+    x, weight, groups = step.batched(x), step.required("weight"), step["group"]
     if len(weight.shape) < 3 or step["kernel_shape"] not in ((), weight.shape[2:]):
         raise Refusal(f"its {times(weight.shape)} weights do not fit its kernel")
     outer, inner, *kernel = weight.shape
@@ -83,8 +85,11 @@ def _linear(
     broadcast: Shape,
 ) -> Flow:
     """Layers share all their weights or none, so a bias stands apart from a kernel that is tied."""
-    own = {"bias": bias} if bias and step.op.inputs[1] not in step.reading.tied else {}
-    layer = KINDS[step.row.kind](**settings, bias=bool(own))
+    own = {"bias": bias} if bias and step.op.inputs[1] not in step.model.tied else {}
+    exporter = step.model.exporter
+    if exporter.is_torch and not exporter.may_be_learned(weight.role, step.place.module):
+        settings["fixed"] = True  # a buffer, such as a blur filter
+    layer = step.model.layer(step.row.kind, **settings, bias=bool(own))
     y = x._replace(node=step.add_weighted(layer, [x.node], {"weight": weight, **own}))
     return _plus(step, y, derived(bias, broadcast, lambda b: b)) if bias and not own else y
 
@@ -107,7 +112,9 @@ def _product(step: Step) -> Flow:
 @rule
 def norm(step: Step) -> Flow:
     kind = step.row.kind
-    step.demand(training_mode=0, spatial=1)
+    if step["training_mode"]:
+        raise Unsupported("it is in `training_mode`", "call `model.eval()` before the export")
+    step.demand(spatial=1)
     step.required("weight")
     weights = {name: found for name in step.operands if (found := step.constant(name))}
     settings: dict[str, Any] = {"eps": step["epsilon"]}
@@ -122,21 +129,21 @@ def norm(step: Step) -> Flow:
         settings["in_channels"] = shape[0]
     if kind == "groupnorm":
         settings["groups"] = step["num_groups"]
-        if step.reading.model.opset < 21 and shape != x.node.shape[:1]:
+        if step.model.opset < 21 and shape != x.node.shape[:1]:
             raise Unsupported("a scale for each group is not supported", "export with opset 21")
     if len(weights) < 4 * (kind == "batchnorm") or any(w.shape != shape for w in weights.values()):
         raise Refusal("its scale, bias and statistics must all be there, and of one shape")
     for name, neutral in (("weight", 1), ("bias", 0)):
         if name in weights and _is_filler(step, weights[name], neutral):
             del weights[name]
-    layer = KINDS[kind](**settings, scale="weight" in weights, center="bias" in weights)
+    layer = step.model.layer(kind, **settings, scale="weight" in weights, center="bias" in weights)
     return x._replace(node=step.add_weighted(layer, [x.node], weights))
 
 
 def _is_filler(step: Step, tensor: Constant, neutral: int) -> bool:
     """ONNX's norms must have weights, so PyTorch makes up ones and zeros where it has none."""
-    made_up = step.reading.model.exporter and tensor.role != "learned"
-    return bool(made_up) and set(tensor.values()) == {neutral}
+    made_up = step.model.exporter.is_torch and tensor.role != "learned"
+    return made_up and tensor.distinct() == (neutral,)
 
 
 @rule
@@ -150,6 +157,7 @@ def prelu(step: Step) -> Flow:
         layer, shape = KINDS["prelu"](slopes=slope.size), [slope.size]
     elif shared and all(size in (1, have) for size, have in zip(shape, x.node.shape)):
         layer = KINDS["prelu"](shared_axes=shared)
+        step.reads_sizes()
     else:
         raise Unsupported(f"{times(slope.shape)} slopes on a {times(x.shape)} input")
     weights = {"weight": derived(slope, tuple(shape), lambda array: array)}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from math import ceil, floor, inf, nextafter
 from typing import Any
 
+from cnncalc import limits
 from cnncalc.frameworks.onnx_files.constants import single
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
 from cnncalc.frameworks.onnx_files.step import Flow, Step, rule
@@ -55,7 +56,7 @@ def window_settings(step: Step, x: Flow, kernel: Sequence[int]) -> dict[str, Any
     if step["auto_pad"] == "SAME_UPPER":
         settings["pad"] = "same"
     elif step["auto_pad"] == "SAME_LOWER":  # the odd cell goes before the input
-        step.reading.builder.network.reads_sizes = True
+        step.reads_sizes()
         windows = [Window(size, k, s, d).same() for size, (k, s, d) in zip(x.shape[2:], axes)]
         settings["pad"] = _margins([(w.right, w.left) for w in windows]) or None
     return settings
@@ -66,7 +67,7 @@ def transposed_settings(step: Step, x: Flow, kernel: Sequence[int]) -> dict[str,
     extras = list(_per_axis(step, "output_padding", len(kernel), 0))
     wanted = step["output_shape"][-len(kernel) :]
     if (wanted or step["auto_pad"] in _SAME) and len(x.shape) == len(kernel) + 2:
-        step.reading.builder.network.reads_sizes |= bool(wanted)
+        step.reads_sizes(bool(wanted))
         pairs = []
         for axis, (size, (k, s, d)) in enumerate(zip(x.shape[2:], axes)):
             full = Transposed(size, k, s, d, extra=extras[axis]).output
@@ -148,6 +149,7 @@ def pad(step: Step) -> Flow:
     if max(pads) > 0:
         added = [(max(before, 0), max(after, 0)) for before, after in pairs[-spatial:]]
         value = step.number("value") if step["mode"] == "constant" else 0
+        value = max(value, -limits.NUMBER)  # for the −∞ that goes before a max pool
         x = step.apply("pad", x, size=_margins(added), mode=step["mode"], value=value)
     return _restored(step, x, rank)
 
@@ -155,7 +157,7 @@ def pad(step: Step) -> Flow:
 @rule
 def resize(step: Step) -> Flow:
     shape = step.x.shape
-    is_old = step.op.type == "Upsample" or step.reading.model.opset < 11
+    is_old = step.op.type == "Upsample" or step.model.opset < 11
     if is_old and step.op.type == "Resize":
         step.operands = {"scales": step.inputs[1]}
     step.demand(antialias=0, exclude_outside=0, keep_aspect_ratio_policy="stretch")
