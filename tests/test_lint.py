@@ -257,6 +257,8 @@ def test_strict_by_file_and_by_option():
         ("nets/**/old.cnn", "a.cnn nets/bold.cnn nets/old/c.cnn old/d.cnn"),
         ("**/a.cnn", "nets/bold.cnn nets/old/c.cnn old/d.cnn"),
         (r".\nets\old", "a.cnn nets/bold.cnn old/d.cnn"),
+        ("nets/*.cnn", "a.cnn nets/old/c.cnn old/d.cnn"),
+        ("nets/**", "a.cnn old/d.cnn"),
         ("?.cnn", "nets/bold.cnn"),
     ],
 )

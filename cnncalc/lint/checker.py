@@ -30,20 +30,18 @@ def check_network(
     counts: Counter[Hashable] = Counter()
     for found, origin in _findings(network, rules, budgets):
         if found.rule in FATAL or (found.rule in rules and not suppressions.hide(found, origin)):
-            key = _mistake(found, origin)
+            key = _mistake(found)
             firsts.setdefault(key, found)
             counts[key] += 1
     findings = [_with_repeats(found, counts[key] - 1) for key, found in firsts.items()]
     return sorted(findings, key=lambda f: (f.path or "", f.span.start) if f.span else ("", 0))
 
 
-def _mistake(found: Diagnostic, origin: Origin) -> Hashable:
+def _mistake(found: Diagnostic) -> Hashable:
     """What all the findings have in common that come from one piece of text."""
     if found.rule == "over-budget":
         return found.message
-    if found.span is None:
-        return found.rule, found.layer
-    return found.rule, origin.site or found.span
+    return found.rule, found.span or found.layer
 
 
 def _with_repeats(found: Diagnostic, repeats: int) -> Diagnostic:

@@ -1,5 +1,6 @@
 """Looking around a node. Every walk is short, so a rule costs the same at any depth."""
 
+import re
 from collections.abc import Callable, Iterator
 
 from cnncalc.layers import conv, elementwise, norm, pool
@@ -8,6 +9,7 @@ from cnncalc.layers.dense import Linear
 from cnncalc.network import Network, Node
 
 REACH = 24  # layers; no pattern that a rule looks for is longer
+IMAGE_CHANNELS = 4  # no more than this many look like the colours of an image
 
 PASSING = (elementwise.Identity, elementwise.Dropout)  # these change nothing in inference
 
@@ -86,6 +88,12 @@ def follows_depthwise(node: Node) -> bool:
         if isinstance(node.layer, Linear):
             return is_depthwise(node)
     return False
+
+
+def is_keras_call(node: Node) -> bool:
+    """Whether a window layer is written as a call of Keras's own class."""
+    span = node.origin.span
+    return bool(span and re.search(r"\w[123]D(?:Transpose)?\(", span.text))
 
 
 def setting(node: Node, network: Network, **settings: object) -> str:

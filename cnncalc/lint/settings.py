@@ -3,7 +3,8 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from fnmatch import fnmatchcase
+from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 from cnncalc.diagnostics import Span, SpecError
@@ -88,22 +89,30 @@ class Project(NamedTuple):
             found += [path for path in paths if not self.excludes(path)]
         return found if self.paths else ["."]
 
-    def matches(self, path: str, pattern: str) -> bool:
-        """Whether the pattern covers the path or a folder above it; with no slash, at any depth."""
-        parts = os.path.relpath(path, self.folder).split(os.sep)
-        if "/" not in pattern.rstrip("/"):
-            return any(fnmatchcase(part, pattern.rstrip("/")) for part in parts)
-        pattern = os.path.normpath(pattern.strip("/")).replace(os.sep, "/")
-        forms = {pattern, pattern.replace("**/", "")}  # ** may be no folder at all
-        ways = ["/".join(parts[: n + 1]) for n in range(len(parts))]
-        return pattern == "." or any(fnmatchcase(way, form) for way in ways for form in forms)
-
     def lists(self, path: str) -> bool:
-        return not self.paths or any(self.matches(path, f"./{entry}") for entry in self.paths)
+        return not self.paths or any(self._covering(path, [f"/{entry}" for entry in self.paths]))
 
     def excludes(self, path: str) -> bool:
-        return any(self.matches(path, pattern) for pattern in self.exclude)
+        return any(self._covering(path, self.exclude))
 
     def layers(self, path: str) -> list[Settings]:
-        own = [settings for pattern, settings in self.per_file if self.matches(path, pattern)]
-        return [self.settings, *own]
+        covering = self._covering(path, [pattern for pattern, _ in self.per_file])
+        return [self.settings, *compress([own for _, own in self.per_file], covering)]
+
+    def _covering(self, path: str, patterns: Sequence[str]) -> list[bool]:
+        inner = os.path.relpath(path, self.folder).replace(os.sep, "/") if patterns else ""
+        return [bool(_compiled(pattern).match(f"{inner}/")) for pattern in patterns]
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """As in .gitignore, a pattern covers a file or a folder above it; with no slash, at any depth."""
+    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    parts = parts if "/" in pattern.rstrip("/") or pattern == "." else ["**", pattern.rstrip("/")]
+    return re.compile("".join(map(_part_regex, parts)), re.DOTALL)
+
+
+def _part_regex(part: str) -> str:
+    if part == "**":
+        return "(?:.*/)?"
+    return "[^/]*".join(map(re.escape, re.split(r"\*+", part))).replace(r"\?", "[^/]") + "/"

@@ -41,7 +41,7 @@ def missing_activation(node: Node, layer: Linear, network: Network) -> Finding |
     could not. Batch norm, dropout, average pooling and flatten do not change that.
 
     Pairs that split one layer on purpose are not reported: 1×n then n×1, depthwise with pointwise,
-    a linear bottleneck, a low-rank pair of dense layers, and a learned upsampling.
+    a linear bottleneck, a dense layer much narrower than both its neighbours, and a learned upsampling.
     """
     if layer.activation:
         return None
@@ -62,16 +62,17 @@ def missing_activation(node: Node, layer: Linear, network: Network) -> Finding |
 
 def _is_deliberate(first: Node, second: Node) -> bool:
     one, two = first.layer, second.layer
-    if not (one.trainable and two.trainable) or graph.groups(first) != graph.groups(second):
-        return True  # a fixed filter, or one half of a separable convolution
+    if not (_learns(first) and _learns(second)):
+        return True  # a fixed filter
+    if graph.groups(first) != graph.groups(second) and (_mixes(first) or _mixes(second)):
+        return True  # the halves of a separable convolution
     (wide, narrow), (_, out) = graph.widths(first), graph.widths(second)
     if isinstance(one, Dense):
-        return 2 * narrow * (wide + out) <= wide * out  # low rank: half the weights of one layer
+        return 4 * narrow <= min(wide, out) or narrow < wide == out  # low rank, or a latent code
     if graph.is_pointwise(first):
-        signs = narrow < wide, narrow < out, graph.follows_depthwise(first)
-        return (
-            sum(signs) >= 2 or two.kind == "convtranspose"
-        )  # a linear bottleneck, or FCN's scores
+        is_bottleneck = (narrow < wide) + (narrow < out) + graph.follows_depthwise(first) >= 2
+        is_colour = max(wide, narrow) <= graph.IMAGE_CHANNELS  # as from grey to RGB
+        return is_bottleneck or is_colour or two.kind == "convtranspose"
     if not isinstance(one, conv.Convolution) or not isinstance(two, conv.Convolution):
         return False
     if one.kind == "convtranspose" != two.kind:
@@ -80,6 +81,15 @@ def _is_deliberate(first: Node, second: Node) -> bool:
         return True  # one large depthwise kernel, made of a dense one and a dilated one
     spans = [(a > 1, b > 1) for a, b in zip(one.kernels, two.kernels)]
     return (True, False) in spans and (False, True) in spans and (True, True) not in spans
+
+
+def _learns(node: Node) -> bool:
+    return (node.shares or node).counts.trainable > 0
+
+
+def _mixes(node: Node) -> bool:
+    """Whether a layer only mixes channels."""
+    return graph.is_pointwise(node) or isinstance(node.layer, Dense)
 
 
 def _softmax_axis(node: Node) -> int | None:
@@ -203,7 +213,7 @@ def bias_before_batchnorm(node: Node, layer: Linear, network: Network) -> Findin
     Batch norm subtracts each channel's mean, and the bias with it. Those parameters get no
     gradient, and only cost memory and time. With an activation in between, the bias does count.
     """
-    if not layer.bias or layer.activation or not layer.trainable or node.shares:
+    if not layer.bias or layer.activation or not _learns(node) or node.shares:
         return None
     following = graph.first(graph.after(node, network), _is_identity)
     if not following or not isinstance(following.layer, norm.BatchNorm):

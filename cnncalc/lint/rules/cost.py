@@ -34,10 +34,8 @@ def large_kernel(node: Node, layer: conv.Conv, network: Network) -> Finding | No
     """
     if layer.kind != "conv" or layer.rank != 2 or layer.groups > 1 or min(layer.kernels) < 5:
         return None
-    if (
-        max(*layer.strides, *layer.dilations) > 1
-        or max(network.framework.split(node.shape)[1]) == 1
-    ):
+    positions = prod(network.framework.split(node.shape)[1])  # at one, it is a dense layer
+    if max(*layer.strides, *layer.dilations) > 1 or positions == 1:
         return None
     (rows, columns), (inner, outer) = layer.kernels, graph.widths(node)
     weights, depth = rows * columns * inner * outer, max(rows, columns) // 2

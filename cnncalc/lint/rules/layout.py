@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
-from cnncalc.layers import conv, leaves, merge, norm, pool, rearrange, resize
+from cnncalc.layers import KERAS, Layer, conv, leaves, merge, norm, pool, rearrange, resize
 from cnncalc.layers.dense import Dense
 from cnncalc.layers.sliding import Sliding
 from cnncalc.layers.values import spell
@@ -13,7 +13,6 @@ from cnncalc.network import Network, Node
 from cnncalc.network.inputs import axis_names, describe_input
 from cnncalc.wording import plural, times
 
-_FEW = 4  # no more than this many looks like the channels of an image
 _REARRANGING = (rearrange.Permute, rearrange.Reshape, rearrange.Flatten)
 _USING_A_MAP = (
     Sliding,
@@ -76,7 +75,7 @@ def _gets_a_map(node: Node) -> bool:
 def _stays_a_map(node: Node, network: Network) -> bool:
     for _ in range(graph.REACH):
         readers = network.consumers[node.index]
-        if any(isinstance(reader.layer, _USING_A_MAP) for reader in readers[:_FEW]):
+        if any(isinstance(reader.layer, _USING_A_MAP) for reader in readers[: graph.REACH]):
             return True
         if not readers or len(readers[0].shape) == 1:
             return False
@@ -93,7 +92,7 @@ def _stays_a_map(node: Node, network: Network) -> bool:
     example="framework torch\ninput 32x32x3\nconv 16 3 pad=1 relu",
     mended="framework torch\ninput 3x32x32\nconv 16 3 pad=1 relu",
 )
-def channel_order(node: Node, layer: object, network: Network) -> Finding | None:
+def channel_order(node: Node, layer: Layer, network: Network) -> Finding | None:
     """Channels first and channels last seem to be mixed up.
 
     PyTorch reads 32×32×3 as 32 channels of a 32×3 image, and Keras makes the opposite of 3×32×32.
@@ -102,33 +101,40 @@ def channel_order(node: Node, layer: object, network: Network) -> Finding | None
     """
     if isinstance(layer, norm.BatchNorm):
         return _norm_axis(node, layer, network) if layer.axis else None
-    framework = network.framework
-    other = framework._replace(channels_first=not framework.channels_first)
+    framework, windows = network.framework, list(_windows(node, network))
+    if network.framework_implied and any(map(_is_channels_last, windows)):
+        framework = KERAS  # only the shape spoke for channels first
+    other = framework.flipped
     channels, spatial = other.split(node.shape)
-    if not spatial or channels > _FEW or min(spatial) <= (_FEW if spatial[1:] else 8 * channels):
+    longer_than = graph.IMAGE_CHANNELS if spatial[1:] else 8 * channels
+    if not spatial or channels > graph.IMAGE_CHANNELS or min(spatial) <= longer_than:
         return None
-    if not any(_slides_across(window, other.channels_first) for window in _windows(node, network)):
+    if not any(_slides_across(window.layer, other.channels_first) for window in windows):
         return None
     return Finding(
         node,
-        f"the network is {framework.order}, so its input is read as "
-        f"{describe_input(node.shape, framework)}",
+        f"with {framework.order}, the input is read as {describe_input(node.shape, framework)}",
         f"write the input as {spell(framework.join(channels, spatial))}",
         mark=plural(framework.split(node.shape)[0], "channel"),
     )
 
 
-def _windows(node: Node, network: Network) -> Iterator[Sliding]:
+def _windows(node: Node, network: Network) -> Iterator[Node]:
     """The window layers that get an input with its axes as they are."""
     for reader in network.consumers[node.index]:
         way = iter([reader, *graph.after(reader, network)])
         found = graph.first(way, lambda n: graph.keeps_places(n) or n.layer.kind == "pad")
         if found and isinstance(found.layer, Sliding):
-            yield found.layer
+            yield found
 
 
-def _slides_across(window: Sliding, is_first: bool) -> bool:
+def _is_channels_last(window: Node) -> bool:
+    return graph.is_keras_call(window) and not window.layer.data_format
+
+
+def _slides_across(window: Layer, is_first: bool) -> bool:
     """False for an n×1 kernel that was shaped for the short axis, as for a signal."""
+    assert isinstance(window, Sliding)
     return window.kernels[0 if is_first else -1] > 1 or max(window.kernels) == 1
 
 

@@ -1,7 +1,5 @@
 """Settings that cnncalc can work out, but that PyTorch or Keras would refuse."""
 
-import re
-
 from cnncalc.geometry import Transposed, Window
 from cnncalc.layers import Layer, conv, norm, pool, resize
 from cnncalc.layers.sliding import Sliding
@@ -12,7 +10,6 @@ from cnncalc.network import Network, Node
 from cnncalc.wording import compact, times
 
 _MODE_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
-_KERAS_CALL = r"\w[123]D(?:Transpose)?\("
 
 
 @rule(
@@ -37,9 +34,8 @@ def framework_refuses(node: Node, layer: Layer, network: Network) -> Finding | N
     padding. A spec that names no framework, by a line or by its spelling, is not held to either.
     """
     if network.framework.is_keras:
-        if not isinstance(layer, Sliding) or (network.framework_implied and not _is_keras(node)):
-            return None
-        return _in_keras(node, layer, network)
+        is_named = not network.framework_implied or graph.is_keras_call(node)
+        return _in_keras(node, layer, network) if is_named and isinstance(layer, Sliding) else None
     if network.framework_implied:
         return None
     if isinstance(layer, Sliding):
@@ -115,11 +111,6 @@ def _output_pad(
     )
 
 
-def _is_keras(node: Node) -> bool:
-    """Whether the layer is written as a call of Keras's own class."""
-    return bool(node.origin.span and re.search(_KERAS_CALL, node.origin.span.text))
-
-
 def _in_keras(node: Node, layer: Sliding, network: Network) -> Finding | None:
     if isinstance(layer, conv.Conv) and max(layer.dilation) > 1 and max(layer.strides) > 1:
         return Finding(
@@ -133,7 +124,7 @@ def _in_keras(node: Node, layer: Sliding, network: Network) -> Finding | None:
         message = f"Keras has no transposed convolution in {layer.groups} groups"
         return Finding(node, message, "leave `groups` out", "groups")
     is_causal = layer.pad == "causal" and isinstance(layer, conv.Convolution)
-    is_number = isinstance(layer.pad, tuple) and _is_keras(node)
+    is_number = isinstance(layer.pad, tuple) and graph.is_keras_call(node)
     if is_number or (is_causal and (layer.kind, layer.rank) != ("conv", 1)):
         message = f"Keras takes only `same` or `valid` as the padding of {node.title}"
         kind = resize.Crop if isinstance(layer, conv.ConvTranspose) else resize.Pad

@@ -36,8 +36,8 @@ def _fewer_accesses(node: Node, share: float) -> str:
     "advice",
     conv.Conv,
     fix="Keep the widths on the two sides of a 1×1 convolution close.",
-    example="input 28x28x32\nconv 512 1 relu",
-    mended="input 28x28x128\nconv 128 1 relu",
+    example="input 28x28x32\nconv 512 1 relu\nglobalavgpool",
+    mended="input 28x28x128\nconv 128 1 relu\nglobalavgpool",
 )
 def unequal_widths(node: Node, layer: conv.Conv, network: Network) -> Finding | None:
     """A 1×1 convolution is at least four times as wide on one side as on the other.
@@ -48,7 +48,11 @@ def unequal_widths(node: Node, layer: conv.Conv, network: Network) -> Finding | 
     inner, outer = graph.widths(node)
     if not graph.is_pointwise(node) or max(inner, outer) < _UNEQUAL * min(inner, outer):
         return None
-    if min(inner, outer) <= 4 or prod(node.result.x.spatial) == 1 or max(layer.strides) > 1:
+    if (
+        min(inner, outer) <= graph.IMAGE_CHANNELS
+        or prod(node.result.x.spatial) == 1
+        or max(layer.strides) > 1
+    ):
         return None  # an image's own channels, a gate, or a shortcut
     if node in network.outputs:
         return None  # the task sets this width
@@ -161,9 +165,8 @@ def _is_free(node: Node) -> bool:
     """Whether a runtime does this layer without a pass over memory of its own."""
     if isinstance(node.layer, (*graph.PASSING, rearrange.View)):
         return True
-    if not (node.activation or isinstance(node.layer, norm.BatchNorm)) or not graph.keeps_places(
-        node
-    ):
+    is_fusable = node.activation or isinstance(node.layer, norm.BatchNorm)
+    if not is_fusable or not graph.keeps_places(node):
         return False
     source = graph.first(graph.before(node), lambda n: isinstance(n.layer, norm.BatchNorm))
     return source is not None and isinstance(source.layer, Linear)
