@@ -113,10 +113,11 @@ def test_every_output_is_saved_with_its_batch_axis():
 
 
 def test_a_place_that_cannot_be_written(folder):
-    (folder / "file").write_text("mine")
+    (folder / "file").write_text("input 2; relu")
     assert "cannot write" in cli("forward", "mnist", "--save", "none/out.npy").stderr
     assert "cannot make the folder" in cli("forward", "mnist", "--maps", "file").stderr
-    assert os.listdir() == ["file"] and (folder / "file").read_text() == "mine"
+    assert "would overwrite" in cli("forward", "file", "--save", "file").stderr
+    assert os.listdir() == ["file"] and (folder / "file").read_text() == "input 2; relu"
 
 
 @pytest.mark.parametrize("framework", ["keras", "torch"])

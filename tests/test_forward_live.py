@@ -75,6 +75,16 @@ def random_function(rng, shape):
         (f"chunk 2 0 axis={axis}", lambda t: t.chunk(2, axis)[0]),
         ("slice 1 step=2 axis=-1", lambda t: t[..., 1::2]),
     ]
+    if rank == 2:
+        window = size + 1, rng.randint(1, 3), 1
+        pool = "{} stride={} pad={}".format(*window)
+
+        def unpooled(t):
+            pooled, places = F.max_pool2d(t, *window, return_indices=True)
+            return F.max_unpool2d(pooled, places, *window, t.shape[2:])
+
+        step = f"a = identity; maxpool {pool} -> maxunpool a {pool} output_size={shape[1:]}"
+        choices += [(step, unpooled)] * 2
     step, function = rng.choice(choices)
     return step, lambda: function
 

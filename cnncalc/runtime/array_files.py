@@ -58,13 +58,13 @@ def read_npz(path: str) -> dict[str, Any]:
         }
 
 
-def save_outputs(path: str, outputs: Mapping[str, Array]) -> dict[str, str]:
+def save_outputs(path: str, outputs: Mapping[str, Array], *read: object) -> dict[str, str]:
     """The first output goes to `path`, and the others beside it. Returns where each went."""
     stem, ending = os.path.splitext(path)
     paths = {}
     for number, (name, values) in enumerate(outputs.items()):
         paths[name] = f"{stem}.{number + 1}-{file_name(name)}{ending}" if number else path
-        with replacing(paths[name]) as file:
+        with replacing(paths[name], *read) as file:
             np.save(file, np.ascontiguousarray(values))
     return paths
 

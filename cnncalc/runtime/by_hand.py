@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from cnncalc.geometry import AxisMap, Window
+from cnncalc.geometry import AxisMap, Bins, Window
 from cnncalc.layers import pool
 from cnncalc.layers.sliding import Sliding
 from cnncalc.network import Node
@@ -181,7 +181,8 @@ def _sum(
 
 def _pooling(node: Node, x: Array, out: Array) -> Iterator[Block]:
     layer, is_max = node.layer, isinstance(node.layer, _MAXIMA)
-    axes = node.result.windows or [Window(size, size) for size in x.shape[1:-1]]
+    axes = [axis for axis in node.result.windows if isinstance(axis, Window | Bins)]
+    axes = axes or [Bins(size, 1) for size in x.shape[1:-1]]  # a global pool
     windows = [axis for axis in axes if isinstance(axis, Window)]
     out = out.reshape(*[axis.output for axis in axes], -1)
     if any(window.padded > window.size for window in windows):
@@ -198,8 +199,7 @@ def _pooling(node: Node, x: Array, out: Array) -> Iterator[Block]:
             lines.append((place(position), f"{how if cells else 'only padding'} = {result}"))
         yield Sums(f"Windows of channel {channel}" if out.shape[-1] > 1 else "Windows", lines)
     if is_max:
-        reads = [[axis.reads(at) for at in range(axis.output)] for axis in axes]
-        yield by_channel("Winning indices, counted along the input's rows", winners(x[0], reads))
+        yield by_channel("Winning indices, counted along the input's rows", winners(x, axes)[0])
 
 
 def _pooled_cells(

@@ -58,6 +58,9 @@ def read_data(text: str) -> Data:
         return Numbers(text, read_npy(text))
     if ending in _TABLES:
         return Numbers(text, *table(read_source(text)))
+    if ending in (".npz", ".pt", ".pth", ".pkl", ".json", ".xlsx", ".mat"):
+        advice = "--data takes an image, an .npy or .csv file, or a typed matrix"
+        raise BadArray(f"cannot take data from a {ending} file", None, advice, "bad-data", text)
     return Picture(text)
 
 

@@ -27,7 +27,7 @@ class Photo:
                     self.notes.append("turned upright as its EXIF tag says")
                 self.image = ImageOps.exif_transpose(file) or file.copy()
         except UnidentifiedImageError:
-            advice = "--data takes an image, an .npy or .csv file, or a typed matrix"
+            advice = "an image may be PNG, JPEG, GIF, BMP, TIFF, WebP or PPM"
             raise SpecError("this is not an image", advice=advice, file=path) from None
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             reason = getattr(error, "strerror", None) or error

@@ -108,9 +108,8 @@ def command(
     if save is not None:
         from cnncalc.runtime.array_files import save_outputs
 
-        files += [
-            (f"Saved {name}", path) for name, path in save_outputs(save, result.outputs).items()
-        ]
+        saved = save_outputs(save, result.outputs, chosen.source, weights, *data.values())
+        files += [(f"Saved {name}", path) for name, path in saved.items()]
     if format == "json":
         write_json(render.report_dict(result))
     elif format == "table":

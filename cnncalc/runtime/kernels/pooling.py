@@ -1,5 +1,7 @@
 """Pooling. A window's maximum or sum can be taken one axis at a time: 6 steps for 3x3, not 9."""
 
+import functools
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -36,22 +38,36 @@ def divisors(windows: Sequence[Window], count_pad: bool) -> Array:
     return np.array(counts.max()) if counts.min() == counts.max() else counts[..., None]
 
 
-def winners(sample: Array, reads: Sequence[Sequence[range]]) -> NDArray[np.intp]:
-    """Where each maximum is, counted along the rows of its channel. The first of equals wins.
+def winners(x: Array, axes: Sequence[Window | Bins]) -> NDArray[np.intp]:
+    """Where each window's maximum is, counted along the rows of its channel. The first wins a tie.
 
-    `reads` holds the cells of each window on each axis. A window of only padding gives -1.
+    A window of only padding gives -1.
     """
-    *sizes, channels = sample.shape
-    places = np.arange(math.prod(sizes)).reshape(sizes)
-    found = np.full((*map(len, reads), channels), -1, np.intp)
-    for position in np.ndindex(found.shape[:-1]):
-        inside = [
-            [i for i in axis[at] if 0 <= i < size] for axis, at, size in zip(reads, position, sizes)
-        ]
-        if all(inside):
-            cells = np.ix_(*inside)
-            found[position] = places[cells].ravel()[sample[cells].reshape(-1, channels).argmax(0)]
+    sizes = x.shape[1:-1]
+    best = np.full((len(x), *[axis.output for axis in axes], x.shape[-1]), -np.inf, np.float32)
+    found = np.full(best.shape, -1, np.intp)
+    for cell in itertools.product(*map(_inside, axes)):
+        inputs = np.ix_(*cell)
+        is_real = functools.reduce(np.logical_and, [index >= 0 for index in inputs])[..., None]
+        values, places = x[:, *inputs], np.ravel_multi_index(inputs, sizes, "clip")[..., None]
+        wins = is_real & ((values > best) | (found < 0))
+        best, found = np.where(wins, values, best), np.where(wins, places, found)
     return found
+
+
+def _inside(axis: Window | Bins) -> list[tuple[int, ...]]:
+    """The first real cell of every window, then the second, and so on; -1 where there is none."""
+    cells = [[i for i in axis.reads(at) if 0 <= i < axis.size] for at in range(axis.output)]
+    return list(itertools.zip_longest(*cells, fillvalue=-1))
+
+
+def max_unpool(y: Array, x: Array, windows: Sequence[Window], sizes: Sequence[int]) -> Array:
+    """Zeros, with each value of `y` where the pool found its window's maximum in `x`."""
+    batch, cells, channels = len(y), math.prod(sizes), y.shape[-1]
+    places = winners(x, windows).reshape(batch, -1, channels)
+    out = np.zeros((batch, cells + 1, channels), np.float32)  # the last takes what has no place
+    np.put_along_axis(out, np.minimum(places, cells), y.reshape(places.shape), 1)
+    return out[:, :cells].reshape(batch, *sizes, channels)
 
 
 def adaptive_pool(x: Array, axes: Sequence[Bins], average: bool) -> Array:

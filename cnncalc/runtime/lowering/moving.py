@@ -23,6 +23,12 @@ def _max_pool(layer: pool.MaxPool, site: Site) -> list[Operation]:
 
 
 @lower.register
+def _max_unpool(layer: pool.MaxUnpool, site: Site) -> list[Operation]:
+    sizes = [axis.output for axis in site.windows]
+    return [partial(pooling.max_unpool, windows=layer.pool_windows(site.x), sizes=sizes)]
+
+
+@lower.register
 def _avg_pool(layer: pool.AvgPool, site: Site) -> list[Operation]:
     counts = pooling.divisors(site.windows, layer.counts_padding)
     return [partial(pooling.avg_pool, windows=site.windows, counts=counts)]
@@ -37,10 +43,8 @@ def _adaptive_pool(layer: pool.AdaptivePool, site: Site) -> list[Operation]:
 @lower.register(pool.GlobalMaxPool)
 @lower.register(pool.GlobalAvgPool)
 def _global_pool(layer: pool.Reduction, site: Site) -> list[Operation]:
-    bins, average = (
-        [Bins(size, 1) for size in site.x.spatial],
-        isinstance(layer, pool.GlobalAvgPool),
-    )
+    bins = [Bins(size, 1) for size in site.x.spatial]
+    average = isinstance(layer, pool.GlobalAvgPool)
 
     def pooled(x: Array) -> Array:
         out = pooling.adaptive_pool(x, bins, average)
