@@ -1,5 +1,6 @@
 """What the tests of pictures share: random networks, and the rules of an honest diagram."""
 
+import json
 import random
 from collections import defaultdict
 from itertools import combinations, pairwise
@@ -17,7 +18,31 @@ maxpool 2
 res 32
 flatten -> dense 10
 """
+FLAT_UNET = """
+input 128x128x3
+a = conv 16 3 same relu -> conv 16 3 same relu
+b = maxpool 2 -> conv 32 3 same relu -> dropout 0.1 -> conv 32 3 same relu
+c = maxpool 2 -> conv 64 3 same relu -> dropout 0.1 -> conv 64 3 same relu
+d = maxpool 2 -> conv 128 3 same relu -> conv 128 3 same relu
+maxpool 2 -> conv 256 3 same relu -> conv 256 3 same relu
+convtranspose 128 2 stride=2 -> concat d -> conv 128 3 same relu -> conv 128 3 same relu
+convtranspose 64 2 stride=2 -> concat c -> conv 64 3 same relu -> conv 64 3 same relu
+convtranspose 32 2 stride=2 -> concat b -> conv 32 3 same relu -> conv 32 3 same relu
+convtranspose 16 2 stride=2 -> concat a -> conv 16 3 same relu -> conv 16 3 same relu
+conv 1 1 sigmoid
+"""
 HOSTILE = "</script><script>document.title='run'</script><b>&amp;\"'{name}]]>"
+
+
+def hostile_spec(folder):
+    """A broken spec with markup in its name, in a layer's name and in its file name."""
+    layers = [
+        {"type": "conv", "filters": 4, "kernel": 3, "name": HOSTILE},
+        "conv 4 9",
+    ]
+    path = folder / "<i>&.json"
+    path.write_text(json.dumps({"name": HOSTILE, "input": "8x8x3", "layers": layers}))
+    return path
 
 
 def random_spec(seed):

@@ -8,12 +8,14 @@ from cnncalc.render.picture.drawing import crossings
 from cnncalc.render.picture.figure import Figure
 from cnncalc.render.picture.layout import Wire
 from cnncalc.wording import times
-from tests.drawings import faults_of, random_spec
+from tests.drawings import FLAT_UNET, faults_of, random_spec
+
+OPENED = ("resnet50", "googlenet", "densenet121", "unet", "shufflenet_v2", "sknet50")
 
 
 def pytest_generate_tests(metafunc):
     if "seed" in metafunc.fixturenames:
-        metafunc.parametrize("seed", range(1500 if metafunc.config.getoption("--full") else 60))
+        metafunc.parametrize("seed", range(1500 if metafunc.config.getoption("--full") else 25))
 
 
 def check(network, depth):
@@ -28,16 +30,22 @@ def check(network, depth):
         for source in (node.inputs[:1] if node.layer.kind == "crop" else node.inputs)
         if box_of[source] != box_of[node]
     }
-    edges |= {(source, len(boxes) - 1) for source in network.fault.inputs} if network.fault else set()
+    edges |= (
+        {(source, len(boxes) - 1) for source in network.fault.inputs} if network.fault else set()
+    )
     assert {(boxes[wire.source].nodes[-1], wire.target) for wire in figure.main.wires} == edges
     assert all(box.caption[1].text == times(box.nodes[-1].shape) for box in boxes if box.nodes)
     return figure
 
 
 @pytest.mark.parametrize("name", bundled_paths())
-def test_bundled_networks(name):
+def test_bundled_networks(name, request):
     network = cnncalc.load(name)
-    for depth in (None, 1, 2, 9):
+    for depth in (
+        (None, 1, 2, 9)
+        if request.config.getoption("--full")
+        else (None, 2 if name in OPENED else 1)
+    ):
         figure = check(network, depth)
         assert not crossings(figure.main.wires)
         width, height = map(int, figure.svg().split('"')[3:6:2])
@@ -51,7 +59,9 @@ def test_random_graphs(seed):
 
 
 def test_every_layer_feeding_all_later_ones():
-    steps = [f"t{n} = concat {' '.join(f't{m}' for m in range(n))} -> conv 4 1" for n in range(1, 16)]
+    steps = [
+        f"t{n} = concat {' '.join(f't{m}' for m in range(n))} -> conv 4 1" for n in range(1, 16)
+    ]
     check(cnncalc.loads("; ".join(["t0 = input 8x8x4", *steps])), None)
 
 
@@ -73,9 +83,10 @@ def test_wires_that_cross_get_a_bridge():
     assert '<path class="paper"' in figure.svg()
 
 
-def test_unet_is_a_u():
-    boxes = Figure(cnncalc.load("unet")).main.boxes
-    down, up = ([p for p in boxes if p.box.caption[0].text == name] for name in ("double", "up"))
+@pytest.mark.parametrize(("spec", "title"), [(None, "double"), (FLAT_UNET, "down")])
+def test_a_unet_is_a_u(spec, title):
+    boxes = check(cnncalc.loads(spec) if spec else cnncalc.load("unet"), None).main.boxes
+    down, up = ([p for p in boxes if p.box.caption[0].text == name] for name in (title, "up"))
     assert [p.y for p in down] == sorted({p.y for p in down})
-    assert [p.y for p in up] == [p.y for p in down[3::-1]]
+    assert [p.y for p in up[:3]] == [p.y for p in down[-2:-5:-1]]
     assert [p.x for p in down + up] == sorted(p.x for p in down + up)

@@ -31,9 +31,9 @@ _FORMATS = {".svg": "svg", ".html": "html", ".htm": "html"}
     "--depth",
     type=click.IntRange(0),
     metavar="N",
-    help="Open folded blocks: 1 draws the outermost as boxes, 2 what is in them, and so on.",
+    help="Open blocks: 1 draws the outermost as boxes, 2 what is in them, and so on.",
 )
-@click.option("--no-insets", is_flag=True, help="Leave out the views into folded blocks.")
+@click.option("--insets/--no-insets", default=True, help="Show the inside of each folded block.")
 @click.option(
     "--theme",
     type=click.Choice(["auto", "light", "dark"], case_sensitive=False),
@@ -50,7 +50,7 @@ def command(
     output: str,
     format: str | None,
     depth: int | None,
-    no_insets: bool,
+    insets: bool,
     theme: str,
     image: str | None,
 ) -> None:
@@ -71,20 +71,16 @@ def command(
     if image and format != "html":
         raise click.UsageError("--image is for a page: write to a file that ends in .html")
     network = chosen.load()
-    _protect(output, chosen.source, network.file, image)
     if format == "html":
-        from cnncalc.lint import check_network
-        from cnncalc.render.picture.page import check_size, page_html
+        from cnncalc.render.picture.page import page_html
 
-        check_size(network)
-        figure = Figure(network, network.diagnostics, depth, not no_insets)
-        text = page_html(figure, check_network(network), theme, image)
+        text = page_html(network, depth, insets, theme, image)
     else:
-        text = Figure(network, network.diagnostics, depth, not no_insets).svg(theme)
+        text = Figure(network, network.diagnostics, depth, insets).svg(theme)
     if output == "-":
         click.echo(text.encode(), nl=False)  # as bytes, since the text says that it is UTF-8
     else:
-        with replacing(output) as file:
+        with replacing(output, chosen.source, network.file, image) as file:
             file.write(text.encode())
         write(f"Wrote {printable(output)}\n", sys.stderr)
     report(network.diagnostics, sys.stderr)
@@ -103,11 +99,3 @@ def _format_of(output: str) -> str:
             advice += f"; `rsvg-convert -f {ending[1:]}` converts an SVG"
         raise SpecError("cannot write this kind of file", advice=advice, file=output)
     return _FORMATS[ending]
-
-
-def _protect(output: str, *read: object) -> None:
-    for path in read:
-        exist = isinstance(path, str) and os.path.exists(path) and os.path.exists(output)
-        if exist and os.path.samefile(str(path), output):
-            advice = "choose another name with -o"
-            raise SpecError("this would overwrite a file that is read", advice=advice, file=output)

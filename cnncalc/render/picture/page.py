@@ -3,11 +3,11 @@
 import json
 import os
 from base64 import b64encode
-from collections.abc import Sequence
 from hashlib import sha256
 from io import BytesIO
 
 from cnncalc.diagnostics import Diagnostic, too_large
+from cnncalc.lint import check_network
 from cnncalc.network import Network
 from cnncalc.render.findings import finding_lines
 from cnncalc.render.picture.charts import chart_html, charts_of
@@ -52,18 +52,19 @@ _PAGE = """\
 """
 
 
-def check_size(network: Network) -> None:
-    """The page holds every layer's working, so it has a limit of its own."""
-    if len(network.layers) > MOST_LAYERS:
-        advice = "an SVG figure has no such limit"
-        raise too_large("too many layers for a page", MOST_LAYERS, advice=advice)
-
-
 def page_html(
-    figure: Figure, findings: Sequence[Diagnostic], theme: str = "auto", image: str | None = None
+    network: Network,
+    depth: int | None = None,
+    with_insets: bool = True,
+    theme: str = "auto",
+    image: str | None = None,
 ) -> str:
     """`image` is a picture file to show under the receptive fields."""
-    network = figure.network
+    if len(network.layers) > MOST_LAYERS:  # the page holds the working of every one
+        advice = "an SVG figure has no such limit"
+        raise too_large("too many layers for a page", MOST_LAYERS, advice=advice)
+    findings = check_network(network)
+    figure = Figure(network, (), depth, with_insets)  # a fault is told among the findings
     summary = Summary(network, findings)
     details = details_of(network) | {"image": image and _data_address(image)}
     script = _asset("page.js")

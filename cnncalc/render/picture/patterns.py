@@ -90,15 +90,15 @@ class Patterns:
 
     def _follows(self, first: Sequence[Part], second: Sequence[Part]) -> bool:
         """Whether a turn repeats the one before: exactly, or as the levels of a U-Net do."""
-        wiring, both = self._wiring, [*first, *second]
         if any(one.title != other.title for one, other in zip(first, second)):
             return False
-        if not (wiring.sealed(first) and wiring.sealed(second)):
-            return False
-        turn = Part.block("", None, second)
-        if wiring.feeds_only(first[-1], turn):
-            return all(one.look == other.look for one, other in zip(first, second))
-        return first[-1].output in turn.inputs and not any(part.children for part in both)
+        wiring, link = self._wiring, first[-1].output
+        if any(one.look != other.look for one, other in zip(first, second)):
+            has_skip = wiring.uses[link] > 1 or any(len(part.inputs) > 1 for part in second)
+            if not has_skip or any(part.children for part in second):
+                return False
+        is_next = any(link in part.inputs for part in second)
+        return is_next and wiring.sealed(first) and wiring.sealed(second)
 
 
 def _title_of(turn: Sequence[Part]) -> str:

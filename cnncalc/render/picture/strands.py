@@ -64,7 +64,7 @@ class Plan:
                 strand[box] = free[0] if len(free) == 1 else min(free, key=self.order.index)
                 taken.add(strand[box])
                 continue
-            near = [strand[other] for other in sources[box] or self._partners(box)]
+            near = [strand[other] for other in sources[box] or self._partner(box)]
             place = len(self.order)
             if near:
                 above = max(near, key=self.order.index)
@@ -73,7 +73,7 @@ class Plan:
             self.order.insert(place, box)
             strand[box] = box
 
-    def _partners(self, box: int) -> list[int]:
-        """The boxes, already placed, with which a side input is joined."""
+    def _partner(self, box: int) -> list[int]:
+        """The last box, if one is placed already, with which a side input is joined."""
         readers = self.readers[box][:1]
-        return [other for r in readers for other in self.sources[r] if other in self.strand]
+        return [other for r in readers for other in self.sources[r] if other in self.strand][-1:]
