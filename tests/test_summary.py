@@ -69,8 +69,9 @@ def test_the_totals_of_a_folded_table_name_its_rows():
     assert "427×427 at bottleneck_15" in printed and "MB at bottleneck\n" in printed
 
 
-def test_an_input_that_is_permuted_first_is_described_in_its_own_order():
-    printed = cli("summary", "-e", "framework torch; input 8x9x3; permute (3,1,2); conv 4 3").stdout
+@pytest.mark.parametrize("step", ["conv 4 3", "conv 4 11"])
+def test_an_input_that_is_permuted_first_is_described_in_its_own_order(step):
+    printed = cli("summary", "-e", f"framework torch; input 8x9x3; permute (3,1,2); {step}").stdout
     assert "8×9×3 (height × width × channels), channels last" in printed
 
 

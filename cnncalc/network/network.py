@@ -107,8 +107,9 @@ class Network:
             moved = self.framework.join(
                 *self.framework.flipped.split(tuple(range(len(turn.shape))))
             )
-            window = self._next_change(turn)
-            if tuple(turn.layer.order(turn.result.x)) == moved and window and window.result.windows:
+            after = self._next_change(turn)
+            slides = after.result.windows if after else self.fault and self.fault.layer.rank
+            if tuple(turn.layer.order(turn.result.x)) == moved and slides:
                 return self.framework.flipped
         return self.framework
 
