@@ -290,11 +290,9 @@ def rule_names_in(tree):
     places = {"Misfit": 0, "Diagnostic": 0, "SpecError": 3, "error": 3}
     for node in ast.walk(tree):
         given = []
-        if isinstance(node, ast.Call):
-            place = places.get(getattr(node.func, "id", getattr(node.func, "attr", "")), 99)
-            given = node.args[place : place + 1] + [
-                k.value for k in node.keywords if k.arg == "rule"
-            ]
+        if isinstance(node, ast.Call) and (name := ast.unparse(node.func).split(".")[-1]) in places:
+            given = node.args[places[name] :][:1]
+            given += [keyword.value for keyword in node.keywords if keyword.arg == "rule"]
         elif isinstance(node, ast.arguments):
             pairs = zip(node.args[::-1], node.defaults[::-1])
             given = [default for argument, default in pairs if argument.arg == "rule"]
@@ -303,7 +301,11 @@ def rule_names_in(tree):
 
 def test_every_rule_in_the_source_is_explained():
     never_linted = {"runtime", "export", "homework", "cli", "render"}
-    paths = [p for p in ROOT.glob("cnncalc/**/*.py") if p.parent.name not in never_linted]
+    paths = [
+        p
+        for p in ROOT.glob("cnncalc/**/*.py")
+        if never_linted.isdisjoint(p.relative_to(ROOT).parts)
+    ]
     used = {name for path in paths for name in rule_names_in(ast.parse(path.read_bytes()))}
     assert {"kernel-too-large", "syntax", "unsupported"} <= used <= GROUPS["errors"]
 

@@ -13,7 +13,7 @@ _ONLY_NETWORKS = (".cnn", ".keras", ".onnx")
 _MODELS = (".py", ".keras", ".onnx", ".json")
 _SKIPPED = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "venv"}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
-_GLIMPSE = 2**20  # bytes; enough to tell what a file is, without reading all of a data set
+_GLIMPSE = 2**20  # characters; enough to tell what a file is, without reading all of a data set
 
 # Three signs of a spec, of which other tools' files seldom have two.
 _KEY = r"""(?:^|[{,][ \t\n]*+)["']?"""
@@ -71,9 +71,9 @@ def may_hold_network(path: str) -> bool:
     if name.endswith(_ONLY_NETWORKS):
         return True
     try:
-        with open(path, "rb") as file:
-            # Only the ASCII counts, so that a spec in the wrong encoding is found and reported.
-            text = file.read(_GLIMPSE).replace(b"\0", b"").decode("ascii", "ignore").lower()
+        # Only the ASCII counts, so that a spec in the wrong encoding is found and reported.
+        with open(path, encoding="ascii", errors="ignore") as file:
+            text = file.read(_GLIMPSE).replace("\0", "").lower()
     except OSError:
         return True  # its reader says why
 
@@ -86,5 +86,7 @@ def may_hold_network(path: str) -> bool:
         return True
     if ("layers" not in text and "input" not in text) or shows(_ABOUT_SPECS):
         return False
-    signs = shows(_LAYER_LIST) + shows(_INPUT)
-    return signs == 2 or (signs == 1 and shows(_LAYER))
+    if shows(_LAYER_LIST):
+        return shows(_INPUT) or shows(_LAYER)
+    # In JSON a key at any depth looks alike, so `input` says too little.
+    return not name.endswith(".json") and shows(_INPUT) and shows(_LAYER)

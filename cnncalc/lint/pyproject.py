@@ -139,8 +139,8 @@ class _Reader:
             yield pattern, Settings(ignore=self.rules(pattern, words))
 
     def settings(self, table: dict[str, Any]) -> Settings:
-        shapes = table.get("input")
-        named = shapes if isinstance(shapes, dict) else {None: shapes} if shapes else {}
+        shapes = table.get("input", {})
+        named = shapes if isinstance(shapes, dict) else {None: shapes}
         select, extend_select, ignore = (self.rules(key, table.get(key)) for key in _RULE_KEYS)
         if not isinstance(table.get("strict"), bool | None):
             raise self.wrong("strict", "true or false")

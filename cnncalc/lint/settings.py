@@ -106,7 +106,7 @@ class Project(NamedTuple):
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """As in .gitignore, a pattern covers a file or a folder above it; with no slash, at any depth."""
+    """As in .gitignore: it covers a file or a folder above it; with no slash, at any depth."""
     parts = [part for part in pattern.split("/") if part not in ("", ".")]
     parts = parts if "/" in pattern.rstrip("/") or pattern == "." else ["**", pattern.rstrip("/")]
     return re.compile("".join(map(_part_regex, parts)), re.DOTALL)

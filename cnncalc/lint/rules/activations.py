@@ -41,7 +41,7 @@ def missing_activation(node: Node, layer: Linear, network: Network) -> Finding |
     could not. Batch norm, dropout, average pooling and flatten do not change that.
 
     Pairs that split one layer on purpose are not reported: 1×n then n×1, depthwise with pointwise,
-    a linear bottleneck, a dense layer much narrower than both its neighbours, and a learned upsampling.
+    a linear bottleneck, a dense layer much narrower than its neighbours, and a learned upsampling.
     """
     if layer.activation:
         return None

@@ -119,7 +119,8 @@ def unused_layer(network: Network) -> Iterator[Finding]:
     wrong label, or a branch was left out of its join. A dead branch is reported once, at its end.
     """
     ends = [node for node, readers in zip(network.nodes, network.consumers) if not readers]
-    dead = [node for node in ends if node not in network.outputs]
+    outputs = set(network.outputs)
+    dead = [node for node in ends if node not in outputs]
     seen: set[Node] = set()
     if dead:
         _claim(network.outputs, seen)
