@@ -38,6 +38,10 @@ class CodeDialect(Dialect):
     def settings(self, layer: Layer, settings: Mapping[str, object]) -> str:
         return ", ".join(f"{self.key(layer, k)}={literal(value)}" for k, value in settings.items())
 
+    def ranked(self, layer: Layer, rank: int) -> str:
+        name = self.class_name(layer, rank)
+        return f"{self.prefix}.{name}" if name else super().ranked(layer, rank)
+
     def step(self, layer: Layer, inputs: Sequence[Node]) -> str:
         name = self.class_name(layer, len(inputs[0].shape) - 1)
         return (

@@ -4,6 +4,7 @@ import ast
 import warnings
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import takewhile
 
 from cnncalc.diagnostics import Source, Span, SpecError
 
@@ -37,6 +38,35 @@ class Code:
     def span(self, node: ast.expr | ast.stmt | ast.keyword | ast.arg) -> Span:
         end = self.offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return Span(self.source, self.offset(node.lineno, node.col_offset), end)
+
+    def arguments(self, span: Span, function: str) -> dict[int | str, Span]:
+        """The places of a call's arguments, by position or keyword, if it calls `function`."""
+        call = self._calls.get((span.start, span.end))
+        if not call or function not in (getattr(call.func, key, "") for key in ("id", "attr")):
+            return {}
+        plain = takewhile(lambda node: not isinstance(node, ast.Starred), call.args)
+        found: dict[int | str, Span] = dict(enumerate(map(self.span, plain)))
+        return found | {word.arg: self.span(word) for word in call.keywords if word.arg}
+
+    @cached_property
+    def _calls(self) -> dict[tuple[int, int], ast.Call]:
+        calls = (node for node in ast.walk(self.tree) if isinstance(node, ast.Call))
+        return {self.span(call)[1:]: call for call in calls}
+
+    def assigned(self, classes: Iterable[str], attribute: str) -> ast.expr | None:
+        """The value of `self.attribute`, if these classes set it in just one place."""
+        found = [value for name in classes for value in self._values.get((name, attribute), ())]
+        return found[0] if len(found) == 1 else None
+
+    @cached_property
+    def _values(self) -> dict[tuple[str, str], list[ast.expr]]:
+        found: dict[tuple[str, str], list[ast.expr]] = {}
+        for owner in self._classes:
+            for node in (node for node in ast.walk(owner) if isinstance(node, ast.Assign)):
+                for target in node.targets:
+                    if isinstance(target, ast.Attribute) and _is_own(target):
+                        found.setdefault((owner.name, target.attr), []).append(node.value)
+        return found
 
     @cached_property
     def _attributes_of_others(self) -> set[str]:

@@ -41,9 +41,11 @@ def _pool(name: str, kind: str, positional: str) -> dict[str, Spelling]:
 
 _LAZY_CONV = "out_channels kernel_size stride padding"
 _CONV = f"in_channels {_LAZY_CONV}"
-_NORM = "num_features eps momentum affine track_running_stats"
+_LAZY_NORM = "eps momentum affine track_running_stats"
+_NORM = f"num_features {_LAZY_NORM}"
 _POOL = "kernel_size stride padding"
 _EPS = {"eps": 1e-5}
+_LAZY_INSTANCE = {**_EPS, "affine": True, "running": True}
 _RESIZE = "size scale_factor"
 
 CLASSES: dict[str, Spelling] = {
@@ -66,9 +68,10 @@ CLASSES: dict[str, Spelling] = {
     **_pool("AdaptiveMaxPool{}d", "adaptivemaxpool", "output_size return_indices"),
     **ranked("AdaptiveAvgPool{}d", Spelling("adaptiveavgpool", "output_size")),
     **ranked("BatchNorm{}d", Spelling("batchnorm", _NORM, _EPS)),
-    **ranked("LazyBatchNorm{}d", Spelling("batchnorm", _NORM.partition(" ")[2], _EPS)),
+    **ranked("LazyBatchNorm{}d", Spelling("batchnorm", _LAZY_NORM, _EPS)),
     "SyncBatchNorm": Spelling("batchnorm", _NORM, _EPS),
     **ranked("InstanceNorm{}d", Spelling("instancenorm", _NORM, {**_EPS, "affine": False})),
+    **ranked("LazyInstanceNorm{}d", Spelling("instancenorm", _LAZY_NORM, _LAZY_INSTANCE)),
     "LayerNorm": Spelling(
         "layernorm", "normalized_shape eps elementwise_affine bias", _EPS, "", _layer_norm
     ),
@@ -95,6 +98,7 @@ CLASSES: dict[str, Spelling] = {
     "Dropout": Spelling("dropout", "p inplace"),
     **ranked("Dropout{}d", Spelling("dropout", "p inplace")),
     "AlphaDropout": Spelling("dropout", "p inplace"),
+    "FeatureAlphaDropout": Spelling("dropout", "p inplace"),
     "Identity": Spelling("identity"),
     "Flatten": Spelling("flatten", "start_dim end_dim"),
     **_pad("ZeroPad{}d", "zeros"),

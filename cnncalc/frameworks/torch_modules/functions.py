@@ -1,7 +1,7 @@
 """The hook through which PyTorch reports every function and tensor method that a model calls.
 
-The model's data are empty tensors that stand in for ours. Since they are real tensors with real
-sizes, code that tests, unpacks or loops over a shape works, where torch.fx's proxies do not.
+The model's data are empty tensors that stand in for ours. Asked for their sizes they give plain
+numbers, so code that tests, unpacks or loops over a shape works, as it would not under torch.fx.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -18,14 +18,14 @@ from cnncalc.network.builder import Halt
 _HARMLESS = {
     *("repr", "str", "format", "hash", "dtype", "layout", "requires_grad", "grad", "grad_fn"),
     *("is_cuda", "is_floating_point", "is_complex", "is_contiguous", "is_nested", "is_sparse"),
-    *("is_quantized", "is_leaf", "retain_grad", "register_hook"),
+    *("is_quantized", "is_leaf", "is_cpu", "is_mps", "retain_grad", "register_hook"),
 }
 _OPERATORS = {"truediv": "div", "idiv": "div_", "itruediv": "div_", "ipow": "pow_"}
 _OPERATORS |= {f"i{name}": f"{name}_" for name in ("add", "sub", "mul")}
 _REFLECTED = {f"r{name}": name for name in ("add", "sub", "mul", "div", "matmul")}
 _REFLECTED["rtruediv"] = "div"
 _NEED_VALUES = ("bool", "int", "item", "index", "tolist", "numpy", "array")
-_PRODUCTS = ("linear", "matmul", "mm", "bmm", "einsum", "conv1d", "conv2d", "conv3d")
+_PRODUCTS = ("linear", "matmul", "mm", "bmm", "addmm", "einsum", "conv")
 
 
 def _name(function: Any) -> str:
@@ -44,7 +44,7 @@ class Functions(TorchFunctionMode):
         self.t, self.where = t, where
         # By id. Each entry keeps its tensor alive, so that no id is used twice.
         self.known: dict[int, tuple[torch.Tensor, Tensor | Stored]] = {}
-        self.undo: list[Callable[[], object]] = []
+        self._undo: list[Callable[[], object]] = []
         self.stopped: Exception | None = None  # kept, as the model's own `except` may swallow it
 
     def ours(self, value: Any) -> Any:
@@ -55,6 +55,8 @@ class Functions(TorchFunctionMode):
             return self.known[id(value)][1]
         if isinstance(value, list | tuple):
             return tuple([self.ours(item) for item in value])
+        if isinstance(value, slice):
+            return slice(*map(self.ours, (value.start, value.stop, value.step)))
         if hasattr(value, "__array__") and hasattr(value, "tolist"):  # NumPy's numbers
             return value.tolist()
         return value
@@ -73,7 +75,7 @@ class Functions(TorchFunctionMode):
             self.known[id(stand_in)] = stand_in, value
             return stand_in
         if isinstance(value, Stored):
-            return torch.full(value.shape, value.data[0])
+            return torch.full(value.shape, float(value.data[0]))
         if isinstance(value, tuple):
             items = [self.theirs(item) for item in value]
             return value._make(items) if hasattr(value, "_make") else tuple(items)
@@ -107,6 +109,8 @@ class Functions(TorchFunctionMode):
             return func(*args, **options)
         if name == "device":
             return torch.device("cpu")
+        if name == "type" and len(args) == 1 and not options:
+            return "torch.FloatTensor"
         if name in ("to", "type_as") and not self.traced(args[0]):
             return args[0]
         result = self.guarded(lambda: self._translate(name, args, options))
@@ -120,7 +124,12 @@ class Functions(TorchFunctionMode):
         values = self.ours(args)
         if name in _REFLECTED:
             name, values = _REFLECTED[name], values[::-1]
-        return apply(self.t, name, values, {k: self.ours(v) for k, v in kwargs.items()}, place)
+        result = apply(self.t, name, values, {k: self.ours(v) for k, v in kwargs.items()}, place)
+        if name.endswith("_") and isinstance(values[0], Stored):
+            if args[0]._is_view():
+                raise self.t.refusal("this writes into part of a tensor that is not from the input")
+            self.known[id(args[0])] = args[0], result
+        return result
 
     def _really(self, func: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Work on weights and constants is just done. Its result remembers their parameters."""
@@ -134,15 +143,20 @@ class Functions(TorchFunctionMode):
         for tensor in made if parents else ():
             if not any(parent.data is tensor and parent.name for parent in parents):
                 self.known[id(tensor)] = tensor, Stored(tensor.shape, tensor, parents)
-        if made and name in _PRODUCTS:
+        if made and name.startswith(_PRODUCTS):
             self.t.builder.note("Products that do not depend on the input are not in the MACs.")
         return result
+
+    def restore(self) -> None:
+        """Take back what the model wrote into its tensors."""
+        for undo in reversed(self._undo):
+            undo()
 
     def _protect(self, tensor: torch.Tensor, name: str, is_written: bool) -> None:
         """Keep what is about to be overwritten, since it may be the module's."""
         if name == "set":
             data = tensor.data
-            self.undo.append(lambda: setattr(tensor, "data", data))
+            self._undo.append(lambda: setattr(tensor, "data", data))
         elif is_written or name == "setitem" or name.endswith("_"):
             copy = tensor.detach().clone()
-            self.undo.append(lambda: tensor.data.copy_(copy))
+            self._undo.append(lambda: tensor.data.copy_(copy))

@@ -1,7 +1,6 @@
 """Importing the object that the user named, and making a module of it."""
 
 import importlib
-import importlib.util
 import inspect
 import os
 import sys
@@ -10,20 +9,22 @@ from contextlib import contextmanager, redirect_stdout
 from types import ModuleType
 from typing import Any
 
+from torch import nn
+
 from cnncalc.diagnostics import SpecError
 from cnncalc.files import read_source
 from cnncalc.frameworks.python_code import Code
 from cnncalc.frameworks.torch_modules.places import Places
 from cnncalc.wording import did_you_mean, listing, quoted
 
+_WHOLE_FILE = (
+    'the whole file runs, but for what stands under `if __name__ == "__main__":`; '
+    "without a name after it, it is only read"
+)
+
 
 def load_named(where: str, name: str) -> object:
     """A module that the file holds, or the one that its class or function returns."""
-    if importlib.util.find_spec("torch") is None:
-        advice = 'install it with `pip install ".[torch]"` in a clone of cnncalc'
-        if where.endswith(".py"):
-            advice += f", or give just `{where}` to have it read without being run"
-        raise SpecError("running a model needs PyTorch, which is not installed", advice=advice)
     with _as_if_imported(where):
         try:
             found = _attribute(_imported(where), name, where)
@@ -31,7 +32,8 @@ def load_named(where: str, name: str) -> object:
         except SpecError:
             raise
         except (Exception, SystemExit) as error:
-            raise Places().failure(f"running {quoted(where, 200)}", error, where) from None
+            advice = _WHOLE_FILE if where.endswith(".py") else ""
+            raise Places().failure(f"running {quoted(where, 200)}", error, where, advice) from None
 
 
 @contextmanager
@@ -85,10 +87,8 @@ def _attribute(found: Any, name: str, where: str) -> Any:
 
 
 def _made(found: Any, name: str, where: str) -> object:
-    import torch
-
-    if callable(found) and not isinstance(found, torch.nn.Module) and not _is_keras(found):
-        if needed := required_names(found):
+    if callable(found) and not isinstance(found, nn.Module) and not _is_keras(found):
+        if needed := _required_names(found):
             message = f"{quoted(name)} needs {listing(map(quoted, needed))}"
             advice = f"add a line such as `model = {name}(…)`, and name that: `{where}:model`"
             raise SpecError(message, advice=advice, file=where)
@@ -96,7 +96,7 @@ def _made(found: Any, name: str, where: str) -> object:
     if _is_keras(found):
         advice = 'save it with `model.save("model.keras")`, and give that file'
         raise SpecError(f"{quoted(name)} is a Keras model; only PyTorch's are run", advice=advice)
-    if not isinstance(found, torch.nn.Module):
+    if not isinstance(found, nn.Module):
         message = f"{quoted(name)} gives a value of type `{type(found).__name__}`, not a module"
         raise SpecError(message, file=where)
     return found
@@ -106,7 +106,7 @@ def _is_keras(found: object) -> bool:
     return any(cls.__module__.startswith("keras.") for cls in type(found).__mro__)
 
 
-def required_names(function: Any) -> list[str]:
+def _required_names(function: Any) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     return [parameter.name for parameter in named if parameter.default is parameter.empty]

@@ -44,8 +44,20 @@ class Places:
     def own_code(self, path: str) -> Code | None:
         return self.code(path) if _standing(path) == _OWN else None
 
+    def code_of(self, span: Span) -> Code:
+        return next(code for code in self._codes.values() if code and code.source is span.source)
+
     def running(self, outermost: FrameType | None) -> Span | None:
-        return self._best(_steps(sys._getframe(1), outermost))
+        frames = _frames(sys._getframe(1), outermost)
+        return self._best((frame.f_code, frame.f_lasti) for frame in frames)
+
+    def making(self, made: object, outermost: FrameType) -> Span | None:
+        """The user's line that is making an object, outside the object's own `__init__`."""
+        for frame in _frames(sys._getframe(1), outermost):
+            standing = _standing(frame.f_code.co_filename)
+            if standing != _PLUMBING and frame.f_locals.get("self") is not made:
+                return self._span((frame.f_code, frame.f_lasti)) if standing == _OWN else None
+        return None
 
     def _best(self, steps: Iterable[Step]) -> Span | None:
         """The place of the first step in the user's own code, or else of the first in a library."""
@@ -68,7 +80,9 @@ class Places:
             self._spans[step] = span
         return self._spans[step]
 
-    def failure(self, doing: str, error: BaseException, file: str | None) -> SpecError:
+    def failure(
+        self, doing: str, error: BaseException, file: str | None, advice: str = ""
+    ) -> SpecError:
         """An error of the user's own code, at the line that raised it."""
         steps, entry = [], error.__traceback__
         while entry:
@@ -76,10 +90,10 @@ class Places:
             entry = entry.tb_next
         said = str(error).strip().partition("\n")[0][:300]
         message = f"{doing} raised {type(error).__name__}{': ' if said else ''}{said}"
-        return SpecError(message, self._best(reversed(steps)), file=file)
+        return SpecError(message, self._best(reversed(steps)), advice, file=file)
 
 
-def _steps(frame: FrameType | None, outermost: FrameType | None) -> Iterator[Step]:
+def _frames(frame: FrameType | None, outermost: FrameType | None) -> Iterator[FrameType]:
     while frame and frame is not outermost:
-        yield frame.f_code, frame.f_lasti
+        yield frame
         frame = frame.f_back

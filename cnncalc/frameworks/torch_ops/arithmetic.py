@@ -5,17 +5,24 @@ from functools import partial
 from math import prod
 from typing import Any, NamedTuple
 
+from cnncalc.frameworks.torch_ops.batch_axis import FIRST
 from cnncalc.frameworks.torch_ops.shapes import spread
 from cnncalc.frameworks.torch_ops.translator import Translator
-from cnncalc.frameworks.torch_ops.values import Stored, Tensor
-from cnncalc.layers import Layer, elementwise, merge, pool
+from cnncalc.frameworks.torch_ops.values import Indices, Stored, Tensor
+from cnncalc.layers import Layer, activation, elementwise, merge, pool
+
+_FLOAT_EPS = 2.0**-23
+_GLOBAL: dict[type[Layer], type[Layer]] = {
+    pool.Mean: pool.GlobalAvgPool,
+    pool.Max: pool.GlobalMaxPool,
+}
 
 
 class Extremes(NamedTuple):
-    """What `max` over an axis returns. No layer can take the indices."""
+    """What `max` over an axis returns."""
 
     values: Tensor
-    indices: None = None
+    indices: Indices
 
 
 def _plain(value: Any) -> Any:
@@ -33,14 +40,24 @@ def _scaling(factor: float, offset: float = 0.0) -> list[Layer]:
 def _through(t: Translator, x: Tensor, layers: list[Layer]) -> Tensor:
     for layer in layers:
         x = t.add(layer, [x])
-    return x if layers else Tensor(t.node(x), x.shown)
+    return x if layers else t.copy(x)
 
 
-def _scale(t: Translator, x: Tensor, factor: float) -> Tensor:
+def scale(t: Translator, x: Tensor, factor: float) -> Tensor:
     return _through(t, x, _scaling(factor))
 
 
-def _power(t: Translator, x: Tensor, exponent: float) -> Tensor:
+def _function(t: Translator, x: Tensor, name: str) -> Tensor:
+    return t.add(elementwise.Function(of=name), [x])
+
+
+def power(t: Translator, x: Tensor, exponent: Any) -> Tensor:
+    """A learned exponent, as in GeM pooling, has a meaning only for a base above 0."""
+    exponent = _plain(exponent)
+    if isinstance(exponent, Stored) and exponent.sources:
+        return _function(t, multiply(t, _function(t, x, "log"), exponent), "exp")
+    if not isinstance(exponent, int | float):
+        raise TypeError
     return t.add(elementwise.Power(exponent=exponent), [x])
 
 
@@ -74,16 +91,13 @@ def combine(
     if rounding_mode:
         raise ValueError
     if alpha != 1:
-        other = (
-            combine(merge.Multiply, t, other, alpha) if isinstance(other, Tensor) else other * alpha
-        )
+        other = multiply(t, other, alpha) if isinstance(other, Tensor) else other * alpha
     pair = [_plain(x), _plain(other)]
     if isinstance(pair[0], int | float):
         return _through(t, pair[1], with_number(kind, pair[0], first=True))
     if isinstance(pair[1], int | float):
         return _through(t, pair[0], with_number(kind, pair[1], first=False))
-    rank = next(t.rank(value) for value in pair if isinstance(value, Tensor))
-    tensors = [t.tensor(value, rank) for value in pair]
+    tensors = t.tensors(pair)
     for n, (one, partner) in enumerate([tensors, tensors[::-1]]):
         if one.shown and partner.shown is None and one.shown == t.node(partner).shape:
             tensors[n] = Tensor(t.node(one))  # broadcasting does what `expand` did
@@ -107,14 +121,14 @@ def reduce(
     dtype: object = None,
 ) -> Tensor:
     rank = t.rank(x)
-    axes = sorted({range(rank)[axis] for axis in spread([dim])}) if dim is not None else [0]
-    if 0 in axes:
+    axes = sorted({t.dim(x, axis) for axis in spread([dim])}) if dim is not None else range(rank)
+    if x.batch.at in axes:
         advice = "name the axes with `dim=`" if dim is None else ""
         raise t.refusal(f"`{t.operation}` mixes the samples of a batch here", advice)
-    whole = {pool.Mean: pool.GlobalAvgPool, pool.Max: pool.GlobalMaxPool}.get(kind)  # type: ignore[call-overload]
-    is_global = whole and rank > 2 and axes == list(range(2, rank))
-    result = t.add(whole(keepdims=keepdim) if is_global else kind(axis=axes, keepdims=keepdim), [x])
-    if len(axes) == rank - 1 and not keepdim:
+    is_global = kind in _GLOBAL and x.batch == FIRST and axes == list(range(2, rank))
+    layer = _GLOBAL[kind](keepdims=keepdim) if is_global else kind(axis=axes, keepdims=keepdim)
+    result = t.add(layer, [x])
+    if len(axes) == rank - 1 and not (keepdim or x.batch.folded):
         result.shown = ()
     return result
 
@@ -122,13 +136,17 @@ def reduce(
 def largest(t: Translator, x: Any, dim: Any = None, keepdim: bool = False) -> Tensor | Extremes:
     if isinstance(dim, Tensor | Stored):
         return combine(merge.Maximum, t, x, dim)
-    return Extremes(reduce(pool.Max, t, x, dim, keepdim))
+    return Extremes(reduce(pool.Max, t, x, dim, keepdim), Indices(t.node(x)))
 
 
 def least(t: Translator, x: Any, dim: Any = None, keepdim: bool = False) -> Tensor | Extremes:
     if isinstance(dim, Tensor | Stored):
         return combine(merge.Minimum, t, x, dim)
-    return Extremes(_scale(t, reduce(pool.Max, t, _scale(t, x, -1), dim, keepdim), -1))
+    return Extremes(_least(t, x, dim, keepdim), Indices(t.node(x)))
+
+
+def _least(t: Translator, x: Tensor, dim: Any = None, keepdim: bool = False) -> Tensor:
+    return scale(t, reduce(pool.Max, t, scale(t, x, -1), dim, keepdim), -1)
 
 
 def norm(
@@ -139,9 +157,11 @@ def norm(
     keepdim: bool = False,
     dtype: object = None,
 ) -> Tensor:
+    if p == 1:
+        return reduce(pool.Sum, t, _function(t, x, "abs"), dim, keepdim)
     if p not in (2, "fro", None):
         raise ValueError
-    return _power(t, reduce(pool.Sum, t, _power(t, x, 2), dim, keepdim), 0.5)
+    return power(t, reduce(pool.Sum, t, power(t, x, 2), dim, keepdim), 0.5)
 
 
 def normalize(t: Translator, x: Tensor, p: float = 2, dim: int = 1, eps: float = 1e-12) -> Tensor:
@@ -156,10 +176,65 @@ def variance(
     keepdim: bool = False,
     correction: float | None = None,
 ) -> Tensor:
-    squares = _power(t, subtract(t, x, reduce(pool.Mean, t, x, dim, keepdim=True)), 2)
+    squares = power(t, subtract(t, x, reduce(pool.Mean, t, x, dim, keepdim=True)), 2)
     count = prod(t.sizes(x)[axis] for axis in spread([dim]))
     freedom = count - (unbiased if correction is None else correction)
-    return _scale(t, reduce(pool.Mean, t, squares, dim, keepdim), count / freedom)
+    return scale(t, reduce(pool.Mean, t, squares, dim, keepdim), count / freedom)
+
+
+def vector_norm(
+    t: Translator, x: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False
+) -> Tensor:
+    return norm(t, x, ord, dim, keepdim)
+
+
+def cosine_similarity(
+    t: Translator, x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8
+) -> Tensor:
+    units = [normalize(t, x, 2, dim, eps) for x in (x1, x2)]
+    return reduce(pool.Sum, t, multiply(t, *units), dim)
+
+
+def pairwise_distance(
+    t: Translator, x1: Tensor, x2: Tensor, p: float = 2, eps: float = 1e-6, keepdim: bool = False
+) -> Tensor:
+    return norm(t, add(t, subtract(t, x1, x2), eps), p, -1, keepdim)
+
+
+def rms_norm(
+    t: Translator,
+    x: Tensor,
+    normalized_shape: Any,
+    weight: Stored | None = None,
+    eps: float | None = None,
+) -> Tensor:
+    axes = list(range(-len(normalized_shape), 0))
+    squares = reduce(pool.Mean, t, power(t, x, 2), axes, keepdim=True)
+    result = multiply(t, x, power(t, add(t, squares, _FLOAT_EPS if eps is None else eps), -0.5))
+    return multiply(t, result, weight) if weight else result
+
+
+def log_sigmoid(t: Translator, x: Tensor) -> Tensor:
+    return scale(t, t.add(activation.Softplus(), [scale(t, x, -1)]), -1)
+
+
+def softplus(t: Translator, x: Tensor, beta: float = 1, threshold: float = 20) -> Tensor:
+    return scale(t, t.add(activation.Softplus(), [scale(t, x, beta)]), 1 / beta)
+
+
+def celu(t: Translator, x: Tensor, alpha: float = 1, inplace: bool = False) -> Tensor:
+    return scale(t, t.add(activation.ELU(), [scale(t, x, 1 / alpha)]), alpha)
+
+
+def rrelu(
+    t: Translator,
+    x: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    inplace: bool = False,
+) -> Tensor:
+    return t.add(activation.LeakyReLU(slope=(lower + upper) / 2), [x])
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -173,10 +248,16 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "mean": partial(reduce, pool.Mean),
     "sum": partial(reduce, pool.Sum),
     "amax": partial(reduce, pool.Max),
+    "amin": _least,
     "max": largest,
     "min": least,
-    "norm": norm,
-    "normalize": normalize,
+    **{f.__name__: f for f in (norm, normalize, cosine_similarity, pairwise_distance, rms_norm)},
+    **{f.__name__: f for f in (softplus, celu, rrelu)},
+    **dict.fromkeys(["vector_norm", "linalg_vector_norm"], vector_norm),
+    **dict.fromkeys(["logsigmoid", "log_sigmoid"], log_sigmoid),
+    "softsign": lambda t, x: divide(t, x, add(t, _function(t, x, "abs"), 1)),
+    "log1p": lambda t, x: _function(t, add(t, x, 1), "log"),
+    "pow": power,
     "var": variance,
-    "std": lambda t, *args, **kwargs: _power(t, variance(t, *args, **kwargs), 0.5),
+    "std": lambda t, *args, **kwargs: power(t, variance(t, *args, **kwargs), 0.5),
 }

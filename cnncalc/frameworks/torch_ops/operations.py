@@ -7,15 +7,18 @@ from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.calls import BadCall, make_layer
 from cnncalc.frameworks.names import Meaning
 from cnncalc.frameworks.spelling import Spelling
-from cnncalc.frameworks.torch_ops import arithmetic, shapes, weighted
+from cnncalc.frameworks.torch_ops import arithmetic, attention, pieces, pooling, shapes, weighted
 from cnncalc.frameworks.torch_ops.translator import Place, Translator
-from cnncalc.frameworks.torch_ops.values import Tensor
+from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.frameworks.torch_table import FUNCTIONS
-from cnncalc.layers import BadArgument, Layer, Misfit, rearrange
+from cnncalc.layers import BadArgument, Layer, rearrange
 from cnncalc.wording import did_you_mean, quoted
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
     **shapes.OPERATIONS,
+    **pieces.OPERATIONS,
+    **pooling.OPERATIONS,
+    **attention.OPERATIONS,
     **arithmetic.OPERATIONS,
     **weighted.OPERATIONS,
 }
@@ -63,10 +66,7 @@ def apply(
     if "out" in kwargs and kwargs.pop("out") is not None:
         raise t.refusal("`out=` is not supported")
     try:
-        if plain in _HANDLERS:
-            result = _HANDLERS[plain](t, *args, **kwargs)
-        else:
-            result = _single_layer(t, FUNCTIONS[plain], args, kwargs)
+        result = _translated(t, plain, args, kwargs)
     except BadArgument as error:
         raise SpecError(error.message, place.span, error.advice, "bad-argument") from None
     except (TypeError, ValueError, LookupError, ArithmeticError, AttributeError):
@@ -75,23 +75,33 @@ def apply(
     return _overwrite(t, args[0], result) if in_place else result
 
 
+def _translated(t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """A row of the table comes first. A name that also has a handler falls back on that."""
+    if kwargs.get("return_indices") and f"{name}_with_indices" in _HANDLERS:
+        name += "_with_indices"
+    if name in FUNCTIONS:
+        try:
+            layer, spans = layer_for(FUNCTIONS[name], args[1:], kwargs, t.place, 1)
+        except SpecError:
+            if name not in _HANDLERS:
+                raise
+        else:
+            return apply_layer(t, layer, args[0], False, spans=spans)
+    return _HANDLERS[name](t, *args, **kwargs)
+
+
 def apply_layer(t: Translator, layer: Layer, x: Tensor, in_place: bool, **how: Any) -> Tensor:
     """One layer from a table, on one tensor. `how` is as for `Translator.add`."""
+    if not isinstance(x, Tensor):
+        raise TypeError
+    if isinstance(layer, rearrange.Flatten) and shapes.flattens_batch(t, x, layer):
+        return shapes.flatten(t, x, layer)
     result = t.add(layer, [x], **how)
     if in_place:
         return x.overwrite(result)
     # In evaluation, dropout hands back the very tensor that it was given.
     is_view = isinstance(layer, rearrange.View) or layer.kind == "dropout"
     return result.viewing(x) if is_view else result
-
-
-def _single_layer(
-    t: Translator, spelling: Spelling, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> Tensor:
-    if not isinstance(args[0], Tensor):
-        raise TypeError
-    layer, spans = layer_for(spelling, args[1:], kwargs, t.place, 1)
-    return apply_layer(t, layer, args[0], False, spans=spans)
 
 
 def _asks_in_place(
@@ -101,13 +111,14 @@ def _asks_in_place(
     return bool({**given, **kwargs}.get("inplace"))
 
 
-def _overwrite(t: Translator, target: object, result: object) -> Tensor:
-    if not isinstance(target, Tensor) or not isinstance(result, Tensor):
+def _overwrite(t: Translator, target: object, result: Tensor) -> Tensor:
+    if isinstance(target, Stored) and not (target.sources or target.name):
+        return result  # a sum that starts as zeros
+    if not isinstance(target, Tensor):
         raise t.refusal("this changes, in place, a tensor that does not come from the input")
-    before, after = t.node(target), t.node(result)
-    if after.shape != before.shape and after.layer.arity.start > 1:
-        message = "an in-place operation cannot stretch the tensor that it changes"
-        misfit = Misfit("shape-mismatch", message, mark="write `x = x + y`")
+    after = t.node(result)
+    if after.shape != t.node(target).shape and after.layer.arity.start > 1:
         t.network.nodes.pop()
-        t.builder.fail(misfit, after.layer, after.inputs, after.origin, after.label)
+        message = "an in-place operation cannot stretch the tensor that it changes"
+        t.fail("shape-mismatch", message, *map(Tensor, after.inputs))
     return target if result is target else target.overwrite(result)

@@ -4,21 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from cnncalc.diagnostics import Call, Span, SpecError
 from cnncalc.frameworks.dialects import TorchDialect
-from cnncalc.frameworks.torch_ops.values import Batch, Stored, Tensor, flattened
-from cnncalc.layers import TORCH, Layer, Shape, elementwise, leaves, merge, resize
-from cnncalc.layers.activation import Softmax
+from cnncalc.frameworks.torch_ops.batch_axis import FIRST, BatchAxis, is_valuewise
+from cnncalc.frameworks.torch_ops.values import Indices, Stored, Tensor, flattened
+from cnncalc.layers import (
+    TORCH,
+    Layer,
+    Misfit,
+    Shape,
+    elementwise,
+    leaves,
+    merge,
+    rearrange,
+    resize,
+)
 from cnncalc.network import Builder, Counts, Node, Origin
-from cnncalc.wording import times
+from cnncalc.wording import listing, times
 
 Weights = Mapping[str, Stored]  # under the layer's own names: weight, bias, running_mean, …
 
+_ADDS_AXIS = (merge.Stack, rearrange.Unsqueeze)
 _UNREGISTERED = (
-    "Some layers are not registered with the module, as in a plain list. "
-    "PyTorch neither counts nor trains their parameters: use nn.ModuleList."
+    "Some parameters are not registered with the module, as in a plain list or a layer that is "
+    "made in `forward`. PyTorch neither counts nor trains them."
 )
 
 
@@ -28,6 +39,7 @@ class Place(NamedTuple):
     span: Span | None = None
     arguments: Mapping[int | str, Span] = {}
     site: Hashable = None
+    used: Span | None = None  # where a layer that is defined at `span` is called
 
 
 def unsupported(message: str, span: Span | None, advice: str = "") -> SpecError:
@@ -42,17 +54,23 @@ class Translator:
         self.place, self.operation = Place(), ""  # what is being translated
         self.calls: tuple[Call, ...] = ()
         self.arrays: dict[int, Weights] = {}  # each node's weights, by its index
-        self._input: tuple[Shape | None, Origin] = (None, Origin())
         self.counted: set[Stored] = set()
+        self.asked_len = False  # len(x) gives a plain 1, which is no longer known as the batch
+        self._input: tuple[Shape | None, Origin] = (None, Origin())
         self._owners: dict[Hashable, Node] = {}
 
     def inputs(
         self, names: Sequence[str], shapes: Sequence[Shape] = (), span: Span | None = None
     ) -> list[Tensor]:
-        """The arguments of `forward`. A lone one waits for its first layer to say how to read it."""
+        """The arguments of `forward`. A lone one is read as its first layer needs it."""
         self._input = (next(iter(shapes), None), Origin(span))
-        if len(names) == 1 and names[0] not in self.network.changes.typed_inputs:
+        typed = self.network.changes.typed_inputs
+        if len(names) == 1 and names[0] not in typed:
             return [Tensor(None)]
+        if any(name not in typed for name in names[len(shapes) :]):
+            advice = f"give each one: `{' '.join(f'--input {name}=SHAPE' for name in names)}`"
+            message = f"`forward` takes the inputs {listing(names)}"
+            raise SpecError(message, span, advice, "no-input", self.network.file)
         known = [*shapes, *[None] * len(names)]
         return [Tensor(self.builder.input(s, Origin(span), n)) for n, s in zip(names, known)]
 
@@ -63,19 +81,41 @@ class Translator:
         if x.node is None:
             hints = (reader.rank, getattr(reader, "in_channels", None)) if reader else (None, None)
             x.node = self.builder.input(*self._input, None, *hints)
+        if isinstance(x, Indices):
+            raise self.refusal(f"`{self.operation}` gets the positions of maxima, not their values")
         if x.stale:
             advice = "write `y = y + z` for `y += z`, or leave out `inplace=True`"
             raise self.refusal("this tensor was changed in place, through a view of it", advice)
         return x.node
 
+    def copy(self, x: Tensor) -> Tensor:
+        return Tensor(self.node(x), x.shown, x.batch)
+
+    def _sizes(self, x: Tensor) -> tuple[int, ...]:
+        return x.batch.sizes(self.node(x).shape if x.shown is None else x.shown)
+
     def rank(self, x: Tensor) -> int:
         """PyTorch's number of axes, the batch included."""
-        return 1 + len(self.node(x).shape if x.shown is None else x.shown)
+        return len(self._sizes(x))
 
     def sizes(self, x: Tensor) -> tuple[int, ...]:
         """PyTorch's shape. What is built from it holds for this input size only."""
         self.network.reads_sizes = True
-        return (Batch(1), *(self.node(x).shape if x.shown is None else x.shown))
+        return self._sizes(x)
+
+    def dim(self, x: Tensor, dim: int, added: int = 0) -> int:
+        """One of PyTorch's axes, counted from 0. `added` is the number of new axes."""
+        rank = self.rank(x) + added
+        if not -rank <= dim < rank:
+            shape = times(["N", *self.node(x).shape])
+            self.fail("rank-mismatch", f"a tensor of {shape} has no axis {dim}", x)
+        return dim % rank
+
+    def fail(self, rule: str, message: str, *inputs: Tensor) -> NoReturn:
+        """The fault of an operation that PyTorch would refuse for these shapes."""
+        nodes, origin = [self.node(x) for x in inputs], self._origin(None)
+        misfit = Misfit(rule, message, mark=f"gets {listing(times(n.shape) for n in nodes)}")
+        self.builder.fail(misfit, elementwise.Identity(), nodes, origin, self._label())
 
     def refusal(self, message: str, advice: str = "") -> SpecError:
         error = unsupported(message, self.place.span, advice)
@@ -103,27 +143,46 @@ class Translator:
         self,
         layer: Layer,
         inputs: Sequence[Tensor],
-        weights: Weights = {},
+        weights: Weights | None = None,
         label: str | None = None,
         spans: Mapping[str, Span] | None = None,
         identity: Hashable = None,
     ) -> Tensor:
         """Add one layer. Only with `spans` is it just what the user wrote, which a fix can edit."""
         bare = [x.shown == () for x in inputs]
-        if any(bare) and not (all(bare) and _is_valuewise(layer)):
-            raise self.refusal(f"`{self.operation}` gets a tensor that has only the batch axis")
+        if any(bare) and not (all(bare) and is_valuewise(layer)):
+            message = f"`{self.operation}` gets a tensor that has only the batch axis"
+            raise self.refusal(message, "keep an axis, as with `keepdim=True`")
         nodes = [self._stretched(x) if x.shown else self.node(x, layer) for x in inputs]
-        site = None if spans is None else self.place.site
-        origin = Origin(self.place.span, spans or {}, self.calls, site)
-        label = label or ".".join(filter(None, (self.path, self.operation)))
-        if not weights and identity is None:
-            return Tensor(self.builder.add(layer, nodes, origin, label), () if any(bare) else None)
-        key = (identity or layer.kind, *weights.values())
-        node = self.builder.add(layer, nodes, origin, label, self._owners.get(key))
-        if node.result.weights and node not in nodes:
+        ours, batch = self._in_our_axes(layer, inputs)
+        origin = self._origin(spans if ours is layer else None)
+        key = (identity or layer.kind, *(weights or {}).values())
+        node = self.builder.add(ours, nodes, origin, label or self._label(), self._owners.get(key))
+        if (weights or identity) and node.result.weights and node not in nodes:
             self._owners.setdefault(key, node)
-            self._count(node, weights)
-        return Tensor(node, () if any(bare) else None)
+            self._count(node, weights or {})
+        return Tensor(node, () if any(bare) else None, batch)
+
+    def _origin(self, spans: Mapping[str, Span] | None) -> Origin:
+        site = None if spans is None else self.place.site
+        return Origin(self.place.span, spans or {}, self.calls, site, self.place.used)
+
+    def _label(self) -> str:
+        return f"{self.path}.{self.operation}".lstrip(".")
+
+    def _in_our_axes(self, layer: Layer, inputs: Sequence[Tensor]) -> tuple[Layer, BatchAxis]:
+        batch, *others = {x.batch for x in inputs} or {FIRST}
+        moves_it = isinstance(layer, _ADDS_AXIS) and self.dim(inputs[0], layer.axis, 1) == 0
+        if batch == FIRST and not (others or moves_it):
+            return layer, FIRST
+        found = None if others else batch.through(layer, self.rank(inputs[0]))
+        if found is None:
+            raise self.moved_batch()
+        return found
+
+    def moved_batch(self) -> SpecError:
+        message = f"`{self.operation}` gets a tensor whose first axis is no longer just the batch"
+        return self.refusal(message, "cnncalc follows one sample at a time")
 
     def _count(self, node: Node, weights: Weights) -> None:
         """PyTorch counts each parameter once, wherever and in whatever form it is used."""
@@ -136,7 +195,7 @@ class Translator:
         )
         if any(array.is_parameter and not array.sources for array in weights.values()):
             self.builder.note(_UNREGISTERED)
-        if not is_plain:
+        if not is_plain and (sources or not getattr(node.layer, "fixed", False)):
             node.counts = Counts.total(
                 [Counts(), *[Counts.of([s.weight], TORCH, s.trainable) for s in fresh]]
             )
@@ -151,31 +210,44 @@ class Translator:
             result = self.add(resize.Upsample(size=wanted[1:]), [result])
         return self.node(result)
 
-    def tensor(self, value: Tensor | Stored, rank: int) -> Tensor:
-        """A stored tensor as a layer of its own, lined up with tensors of `rank` axes."""
-        if isinstance(value, Tensor):
-            return value
-        shape = (1,) * (rank - len(value.shape)) + value.shape
-        if shape[0] != 1 or len(shape) != rank or rank < 2:
-            raise self.refusal(f"a stored tensor of {times(value.shape)} reaches the batch axis")
+    def tensors(self, values: Sequence[Tensor | Stored]) -> list[Tensor]:
+        """The operands of one layer. Each stored one is lined up with those from the input."""
+        like = next(value for value in values if isinstance(value, Tensor))
+        return [x if isinstance(x, Tensor) else self._leaf(x, like) for x in values]
+
+    def _leaf(self, value: Stored, like: Tensor) -> Tensor:
+        rank, (at, folded) = self.rank(like), like.batch
+        sizes = (1,) * (rank - len(value.shape)) + value.shape
+        if sizes[at] != 1 or len(sizes) != rank:
+            shapes = f"a stored {times(value.shape)} meets N×{times(self.node(like).shape)}"
+            self.fail("shape-mismatch", f"{shapes}, and would line up with the batch axis", like)
+        shape = (sizes if folded else sizes[:at] + sizes[at + 1 :]) or (1,)
         if value.sources:
-            learned = leaves.Parameter(shape=shape[1:], trainable=is_trained([value]))
-            name = value.sources[0].name
-            return self.add(learned, [], {"weight": value}, name, identity=shape)
-        numbers = value.numbers()
-        if not numbers:
+            learned = leaves.Parameter(shape=shape, trainable=is_trained([value]))
+            leaf = self.add(learned, [], {"weight": value}, value.sources[0].name, identity=shape)
+        elif numbers := value.numbers():
+            fixed = leaves.Constant(
+                shape=shape, value=numbers if len({*numbers}) > 1 else numbers[0]
+            )
+            leaf = self.add(fixed, [], label=value.name or f"{self.path}.constant".lstrip("."))
+            if value.is_parameter:
+                self.builder.note(_UNREGISTERED)
+        else:
             raise self.refusal(f"`{self.operation}` gets a tensor whose values are not known")
-        fixed = leaves.Constant(
-            shape=shape[1:], value=numbers if {*numbers[1:]} - {numbers[0]} else numbers[0]
-        )
-        return self.add(fixed, [], label=value.name or f"{self.path}.constant".lstrip("."))
+        return Tensor(leaf.node, () if like.shown == () else None, like.batch)
 
     def finish(self, result: object, span: Span | None) -> None:
         self.place, self.operation = Place(span), "expand"
         tensors = [value for value in flattened(result) if isinstance(value, Tensor)]
+        if any(isinstance(x, Indices) for x in tensors):
+            self.builder.note("The positions of maxima that `forward` returns are left out.")
+            tensors = [x for x in tensors if not isinstance(x, Indices)]
         if not tensors:
+            message = "`forward` returns no tensor that depends on its input"
             advice = "end it with `return x`" if result is None else ""
-            raise SpecError("`forward` returns no tensor that depends on its input", span, advice)
+            raise SpecError(message, span, advice, file=self.network.file)
+        if any(x.batch != FIRST for x in tensors):
+            self.builder.note("The output is shown with its batch axis first and on its own.")
         nodes = [self._stretched(x) if x.shown else self.node(x) for x in tensors]
         self.network.outputs = list(dict.fromkeys(nodes))
 
@@ -184,9 +256,3 @@ def is_trained(arrays: Iterable[Stored]) -> bool:
     """False where there are parameters behind these arrays, and all of them are frozen."""
     flags = [s.trainable for array in arrays for s in array.sources if s.is_parameter]
     return any(flags) or not flags
-
-
-def _is_valuewise(layer: Layer) -> bool:
-    if layer.is_activation:
-        return not isinstance(layer, Softmax)
-    return isinstance(layer, merge.Elementwise) or type(layer).__module__ == elementwise.__name__

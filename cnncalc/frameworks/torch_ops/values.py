@@ -5,34 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cnncalc.layers import Shape, Weight
+from cnncalc.frameworks.torch_ops.batch_axis import FIRST, BatchAxis
+from cnncalc.layers import Layer, Shape, Weight
+from cnncalc.limits import NUMBER
 from cnncalc.network import Node
 
 STATISTICS = ("running_mean", "running_var")
 
 
-class Batch(int):
-    """The batch size, or a multiple of it. It counts as 1, since every figure is for one sample."""
-
-    def __mul__(self, other: int) -> Batch:
-        return Batch(int(self) * other) if isinstance(other, int) else NotImplemented
-
-    __rmul__ = __mul__
-
-
 class Tensor:
     """A tensor that depends on the input. An in-place operation points it at another node."""
 
-    __slots__ = ("aliases", "node", "part", "shown", "stale")
+    __slots__ = ("aliases", "batch", "node", "part", "shown", "stale")
 
-    def __init__(self, node: Node | None, shown: Shape | None = None) -> None:
+    def __init__(
+        self, node: Node | None, shown: Shape | None = None, batch: BatchAxis = FIRST
+    ) -> None:
         self.node = node  # None for the input, until its first use
         # PyTorch's shape where the node's is another: () for one number a sample, or the shape
         # that `expand` stretched it to.
         self.shown = shown
+        self.batch = batch
         self.aliases = [self]  # the views of the same memory
         self.part: object = None  # views of different parts of it do not overlap
-        self.stale = False  # its values were changed through another view
+        self.stale: set[Tensor] = set()  # the other views through which its values were changed
 
     def viewing(self, base: Tensor, is_part: bool = False) -> Tensor:
         if self is not base:
@@ -44,8 +40,19 @@ class Tensor:
         self.node, self.shown = result.node, result.shown
         for other in self.aliases:
             apart = self.part and other.part and self.part is not other.part
-            other.stale |= other is not self and not apart
+            if other is not self and not apart:
+                other.stale.add(self)
         return self
+
+
+class Indices(Tensor):
+    """Where in the tensor at `node` the maxima were. Only an unpooling can take these."""
+
+    __slots__ = ("pool",)
+
+    def __init__(self, node: Node, pool: Layer | None = None) -> None:
+        super().__init__(node)
+        self.pool = pool
 
 
 class Stored:
@@ -74,7 +81,10 @@ class Stored:
     def numbers(self) -> list[float] | None:
         if self.data is None or isinstance(self.data, list):
             return self.data
-        return None if self.data.is_meta else list(self.data.double().flatten().tolist())
+        if self.data.is_meta:  # a model without values is run on made-up ones anyway
+            return [1.0]
+        # A mask's minus infinity becomes the lowest number that a layer takes.
+        return list(self.data.double().clamp(-NUMBER, NUMBER).flatten().tolist())
 
 
 def flattened(value: object) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from cnncalc.frameworks.torch_ops.translator import Translator, is_trained
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
-from cnncalc.layers import Layer, activation, conv, dense, norm
+from cnncalc.layers import Layer, activation, conv, dense, norm, preprocessing, rearrange
 
 Array = Stored | None
 
@@ -17,6 +17,10 @@ def _add(t: Translator, layer: Layer, x: Tensor, **arrays: Array) -> Tensor:
         raise t.refusal(f"the weights of this `{t.operation}` depend on the input")
     if not is_trained(weights.values()):
         layer = layer.replace({"trainable": False})
+    if isinstance(layer, dense.Linear) and not any(
+        a.sources or a.is_parameter for a in weights.values()
+    ):
+        layer = layer.replace({"fixed": True})
     names = [source.name for array in weights.values() for source in array.sources]
     owner = next(iter(names), "").partition(".parametrizations.")[0]
     is_own = bool(t.path) and owner.rpartition(".")[0] == t.path and ".weight" in owner
@@ -82,7 +86,7 @@ def matmul(t: Translator, x: Any, other: Any) -> Tensor:
     ranks = {t.rank(value) for value in (x, other) if isinstance(value, Tensor)}
     if len(ranks) > 1 or min(ranks) < 3:
         raise t.refusal("this product mixes the samples of a batch")
-    return t.add(dense.MatMul(), [t.tensor(x, *ranks), t.tensor(other, *ranks)], spans={})
+    return t.add(dense.MatMul(), t.tensors([x, other]), spans={})
 
 
 def _norm(kind: type[Layer], weight: Array, bias: Array, **settings: object) -> Layer:
@@ -137,10 +141,30 @@ def prelu(t: Translator, x: Tensor, weight: Stored) -> Tensor:
     return _add(t, activation.PReLU(slopes=(*_kernel(t, weight), 1)[0]), x, weight=weight)
 
 
+def embedding(
+    t: Translator,
+    x: Tensor,
+    weight: Stored,
+    padding_idx: object = None,
+    max_norm: object = None,
+    *training: object,
+    **options: object,
+) -> Tensor:
+    entries, size = _kernel(t, weight)
+    if max_norm:
+        raise t.refusal("`max_norm` is not supported")
+    node, layer = t.node(x), preprocessing.Embedding(entries=entries, size=size)
+    result = _add(t, layer, Tensor(node) if x.shown == () else x, weight=weight)
+    is_label = node.shape == (1,) and node in t.network.inputs
+    if is_label:
+        t.builder.note(f"The input `{node.label}` is read as one number for each sample.")
+    return t.add(rearrange.Flatten(), [result]) if is_label or x.shown == () else result
+
+
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f"conv{rank}d": partial(convolve, rank) for rank in (1, 2, 3)},
     **{f"conv_transpose{rank}d": partial(convolve_transposed, rank) for rank in (1, 2, 3)},
-    **{f.__name__: f for f in (linear, layer_norm, group_norm, prelu)},
+    **{f.__name__: f for f in (linear, layer_norm, group_norm, prelu, embedding)},
     **dict.fromkeys(["matmul", "mm", "bmm"], matmul),
     "batch_norm": partial(_channel_norm, norm.BatchNorm),
     "instance_norm": partial(_channel_norm, norm.InstanceNorm),

@@ -1,0 +1,78 @@
+"""The modules of torch.nn that are one layer each, and the weights that they hold."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import nn
+from torch.nn.parameter import is_lazy
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.frameworks.names import option_for
+from cnncalc.frameworks.torch_ops import STATISTICS, Place, Translator, layer_for
+from cnncalc.frameworks.torch_table import CLASSES
+from cnncalc.layers import Layer
+
+# By exact class: a subclass may have a `forward` of its own, and is traced into.
+ROWS = {getattr(nn, name): row for name, row in CLASSES.items() if hasattr(nn, name)}
+_ARRAYS = ("weight", "bias", *STATISTICS)
+
+
+def arrays_of(module: nn.Module) -> dict[str, torch.Tensor]:
+    """A layer's tensors. The older weight norm keeps its `weight` as a plain attribute."""
+    found = {}
+    for held in (module._parameters, module._buffers, vars(module)):
+        for name in _ARRAYS:
+            if isinstance(tensor := held.get(name), torch.Tensor) and not is_lazy(tensor):
+                found[name] = tensor
+    return found
+
+
+class Layers:
+    """Equal modules share one Layer, and so its inference."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Layer | None] = {}
+
+    def of(self, module: nn.Module, trainable: bool) -> Layer | None:
+        """None for settings that the table refuses: `forward` may still be made of known steps."""
+        row = ROWS[type(module)]
+        keys = [key for key in row.positional.split() if key != "init"]
+        settings = {key: _plain(getattr(module, key, None)) for key in keys if key != "bias"}
+        if "bias" in keys or getattr(module, "affine", False):
+            settings["bias"] = getattr(module, "bias", None) is not None
+        if not trainable:
+            settings["trainable"] = False
+        key = f"{type(module).__name__}{settings}"
+        if key not in self._known:
+            try:
+                self._known[key] = layer_for(row, (), settings, Place())[0]
+            except SpecError:
+                self._known[key] = None
+        return self._known[key]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def option_spans(module: nn.Module, written: Mapping[int | str, Span]) -> dict[str, Span]:
+    """The places of a constructor's arguments, under the names of our options."""
+    row = ROWS[type(module)]
+    keys: dict[int | str, str] = dict(enumerate(row.positional.split()))
+    options = ((option_for(keys.get(key, str(key)), row), span) for key, span in written.items())
+    return {option: span for option, span in options if option}
+
+
+def stored_weights(t: Translator) -> dict[str, Any]:
+    """Copies of the module's weights, under the names of the layers that use them."""
+    found = {}
+    for index, arrays in t.arrays.items():
+        node = t.network.nodes[index]
+        for weight in () if node.shares else node.result.weights:
+            data = arrays[weight.name].data.detach().to("cpu", torch.float32, copy=True)
+            found[f"{node.name}.{weight.name}"] = data.reshape(weight.shape).numpy()
+    return found
