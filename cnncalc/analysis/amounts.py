@@ -17,6 +17,7 @@ _COUNT_POWERS = _POWERS | {"thousand": 1, "million": 2, "b": 3, "bn": 3, "billio
 _SIGNS = str.maketrans(
     {"×": "*", "✕": "*", "·": "*", "⋅": "*", "∗": "*", "−": "-", "–": "-", "÷": "/", "’": "'"}
     | {"^": "**", "²": "**2", "³": "**3", "≈": "=", "~": "=", "，": ",", "（": "(", "）": ")"}
+    | {"$": "", "{": "", "}": ""}  # LaTeX's
 )
 # Patterns stay text until they are used, as most runs need few of them.
 _NOUN = r" ?(?:param(?:eter)?s?|weights?|bias(?:es)?|macs?|flops?|pixels?|px|units?|neurons?)$"
@@ -60,7 +61,7 @@ def read_amount(text: str, is_bytes: bool = False) -> Amount:
 def read_sizes(text: str, is_vector: bool = False) -> Shape:
     """A shape without its batch axis. For a vector, `5,408` and `13*13*32` are one size."""
     plain = _result(text).removeprefix("torch.size").removeprefix("tensorshape")
-    while plain[:1] + plain[-1:] in ("()", "[]", "{}"):
+    while plain[:1] + plain[-1:] in ("()", "[]"):
         plain = plain[1:-1].strip()
     plain = re.sub(rf"^{_BATCH}|,$|{_NOUN}", "", plain).strip()
     if is_vector and re.fullmatch(_GROUPED, plain):
@@ -76,7 +77,9 @@ def _result(text: str) -> str:
     """The text in plain signs, and of `3×3 + 1 = 10` only the 10."""
     if len(text) > LONGEST:
         raise BadAmount(f"{quoted(text)} is too long: the limit is {LONGEST} characters")
-    return " ".join(text.lower().translate(_SIGNS).rpartition("=")[2].split())
+    plain = re.sub(r"\\times|\\cdot", "*", text.lower()).translate(_SIGNS)
+    plain = re.sub(r"\b[hwdc] ?= ?", "", plain)  # H=26, W=26, C=32
+    return " ".join(plain.rpartition("=")[2].split())
 
 
 def _exactly(number: int) -> Amount:

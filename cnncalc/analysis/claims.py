@@ -10,6 +10,7 @@ from cnncalc.analysis.memory import DTYPES, values_of
 from cnncalc.diagnostics import Diagnostic, SpecError
 from cnncalc.layers import Framework, Shape
 from cnncalc.layers.dense import Linear
+from cnncalc.layers.norm import BatchNorm
 from cnncalc.network import Claim, Counts, Network, Node
 from cnncalc.wording import times
 
@@ -75,18 +76,25 @@ def count_of(network: Network, subject: Subject, quantity: str, convention: Conv
     if quantity == "memory":
         return DTYPES[convention.dtype] * sum(map(values_of, [node] if node else nodes))
     if quantity in ("macs", "flops"):
-        return sum([n.macs for n in nodes]) * (
-            1 if quantity == "macs" else convention.flops_per_mac
-        )
+        each = 1 if quantity == "macs" else convention.flops_per_mac
+        return each * sum([n.macs for n in nodes])
     counts = Counts.total([n.counts for n in nodes]) if node else network.counts
     if quantity in ("weights", "biases"):
         return counts.weights if quantity == "weights" else counts.biases
     linear = [] if convention.biases else [n for n in nodes if isinstance(n.layer, Linear)]
     if quantity == "trainable":
         return counts.trainable - sum([n.counts.biases for n in linear if n.layer.trainable])
-    with_statistics = convention.counts_statistics(network.framework)
-    total = counts.stored if with_statistics else counts.weights + counts.biases
-    return total - sum([n.counts.biases for n in linear])
+    total = counts.params - sum([n.counts.biases for n in linear])
+    if convention.statistics not in (None, network.framework.is_keras):
+        statistics = sum(map(running_statistics, nodes))
+        total += statistics if convention.statistics else -statistics
+    return total
+
+
+def running_statistics(node: Node) -> int:
+    """The 2C of a batch norm that some courses count and others do not."""
+    counts = node.counts
+    return counts.stored - counts.weights - counts.biases if type(node.layer) is BatchNorm else 0
 
 
 def read_given(text: str, quantity: str, actual: Value | None, framework: Framework) -> Given:
@@ -94,6 +102,11 @@ def read_given(text: str, quantity: str, actual: Value | None, framework: Framew
     if quantity not in ("shape", "rf"):
         return read_amount(text, quantity == "memory")
     axes = actual if isinstance(actual, tuple) else ()
+    if quantity == "shape" and text.count("@") == 1:  # 6@28x28, as in the LeNet paper
+        channels, spatial = text.split("@")
+        return _like(
+            framework.join(read_amount(channels).value, read_sizes(spatial)), axes, framework
+        )
     if quantity == "shape":
         return _like(read_sizes(text, len(axes) == 1), axes, framework)
     try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from math import prod
 
-from cnncalc.analysis.claims import Convention, Subject, count_of
+from cnncalc.analysis.claims import Convention, Subject, count_of, running_statistics
 from cnncalc.analysis.explain_steps import Working
 from cnncalc.analysis.memory import DTYPES, values_of
 from cnncalc.layers import Inputs, Weight, conv, dense
@@ -20,10 +20,10 @@ def weights_working(network: Network, node: Node, convention: Convention) -> Ite
         worked = "0 of its own" if node.shares else "0, as it has nothing to learn"
         yield Working("params", "params", "", worked, count, remarks)
         return
-    if isinstance(node.layer, conv.Convolution | dense.Dense):
+    if isinstance(node.layer, dense.Linear) and not node.layer.fixed:
         formula, worked = _linear(node, convention, count)
     else:
-        formula, worked = "", _arrays(node, convention, count)
+        formula, worked = "", _arrays(node, count)
     yield Working("params", "params", formula, worked, count, tuple(_remarks(node, convention)))
 
 
@@ -66,22 +66,26 @@ def _linear(node: Node, convention: Convention, count: int) -> tuple[str, str]:
     return formula, worked
 
 
-def _arrays(node: Node, convention: Convention, count: int) -> str:
+def _arrays(node: Node, count: int) -> str:
     """Any other layer's weights, array by array."""
-    with_statistics = convention.counts_statistics(node.result.x.framework)
-    arrays = [w for w in node.result.weights if with_statistics or w.role != "statistic"]
+    arrays = list(node.result.weights)
+    if count < node.counts.stored:
+        arrays = [w for w in arrays if w.role != "statistic" and not w.fixed]
     terms = [f"{times(array.shape)} {array.name.replace('_', ' ')}" for array in arrays]
     return f"{' + '.join(terms)} = {count:,}" if terms else "0"
 
 
 def _remarks(node: Node, convention: Convention) -> Iterator[str]:
     layer, counts, x = node.layer, node.counts, node.result.x
-    if statistics := counts.stored - counts.weights - counts.biases:
+    if statistics := running_statistics(node):
         counted = "counted" if convention.counts_statistics(x.framework) else "not counted"
         yield (
             f"The {statistics:,} running statistics are stored but never trained. "
             f"They are {counted} here; Keras counts them (4C) and PyTorch does not (2C)."
         )
+    elif given := counts.stored - counts.weights - counts.biases:
+        yield f"Its {given:,} values are given, not learned. Keras counts them; PyTorch does not."
+        return
     if isinstance(layer, dense.Linear) and counts.biases and not convention.biases:
         yield f"Its {plural(counts.biases, 'bias is', 'biases are')} not counted."
     if not layer.trainable:
@@ -120,8 +124,10 @@ def cost_working(node: Node, convention: Convention) -> Iterator[Working]:
         where = x.spatial if is_transposed else x.framework.split(node.shape)[1]
         formula = f"weights × {'input' if is_transposed else 'output'} positions"
         worked = f"{weights:,} × {times(where)}"
+    elif positions > 1:
+        formula, worked = "weights × positions", f"{weights:,} × {positions:,}"
     else:
-        formula, worked = "weights × uses", f"{weights:,} × {positions:,}"
+        formula, worked = "inputs × units", f"{x.shape[-1]:,} × {node.shape[-1]:,}"
     yield Working("macs", "MACs", formula, f"{worked} = {macs:,}", macs)
     each = convention.flops_per_mac
     if each > 1:

@@ -38,7 +38,8 @@ def _axis_working(
     axis: AxisField, before: list[AxisField], window: AxisMap | None
 ) -> Iterator[Working]:
     size = axis.size
-    if window is None and {source.size for source in before} <= {size}:
+    is_pointwise = isinstance(window, Window) and window.kernel == window.stride == 1
+    if (window is None or is_pointwise) and {source.size for source in before} <= {size}:
         yield Working("rf", "field", "", f"{size}, as before", size)
     elif isinstance(window, Window) and before and _follows_recurrence(before[0], window, size):
         old, jump = before[0].size, before[0].jump
@@ -65,7 +66,7 @@ def _by_pixels(axis: AxisField, branches: list[AxisField]) -> Working:
         sizes = listing(dict.fromkeys(branch.size for branch in branches))
         remark = f"At a join the field is the union of the branches' fields ({sizes})."
     else:
-        remark = "After resampling, r + (F − 1)×j does not hold: the pixels are traced one by one."
+        remark = "Here r + (F − 1)×j does not hold, so the pixels are traced one by one."
     size, near = axis.size, min(axis.work, 1000)
     for unit in (*range(near), *range(axis.length - near, axis.length)):
         reach = axis.reach(unit)

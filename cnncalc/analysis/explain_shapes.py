@@ -5,7 +5,7 @@ from math import prod
 
 from cnncalc.analysis.explain_steps import Working, added, alike
 from cnncalc.geometry import AxisMap, Bins, Transposed, Window
-from cnncalc.layers import conv, dense, merge, pool, rearrange, resize
+from cnncalc.layers import conv, dense, merge, pool, preprocessing, rearrange, resize
 from cnncalc.network import Node
 from cnncalc.network.inputs import axis_names
 from cnncalc.wording import plural, times
@@ -13,6 +13,7 @@ from cnncalc.wording import plural, times
 # For each axis: what one of its positions is called, and its two ends.
 _PLACES = {"height": ("row", "above", "below"), "width": ("column", "on the left", "on the right")}
 _ANY_PLACE = ("position", "before", "after")
+_EDGES_ONLY = resize.Pad | resize.Crop | preprocessing.CenterCrop
 _SQUARE = ("row and column", "before", "after")
 
 
@@ -24,21 +25,20 @@ def shape_working(node: Node) -> Iterator[Working]:
     names = [axis_names(x.shape, x.framework)[axis] for axis in x.spatial_axes]
     for topic, window in alike(names, windows):
         places = _SQUARE if topic == "size" and len(names) == 2 else _PLACES.get(topic, _ANY_PLACE)
-        formula, *worked = _edges(window) if _only_edges(node, window) else window.working()
+        if isinstance(window, Window) and isinstance(node.layer, _EDGES_ONLY):
+            yield _edges(topic, window)
+            continue
+        formula, *worked = window.working()
         remarks = tuple(_remarks(node, window, *places))
         yield Working("shape", topic, formula, " = ".join(worked), window.output, remarks)
     yield _channels(node)
 
 
-def _only_edges(node: Node, window: AxisMap) -> bool:
-    return isinstance(window, Window) and isinstance(node.layer, resize.Pad | resize.Crop)
-
-
-def _edges(window: AxisMap) -> list[str]:
-    assert isinstance(window, Window)
-    sign = "−" if min(window.left, window.right) < 0 else "+"
-    filled = f"{window.size} {sign} {abs(window.left)} {sign} {abs(window.right)}"
-    return [f"W {sign} before {sign} after", filled, str(window.output)]
+def _edges(topic: str, window: Window) -> Working:
+    left, right = window.left, window.right
+    first, last = ("−" if (side or left + right) < 0 else "+" for side in (left, right))
+    worked = f"{window.size} {first} {abs(left)} {last} {abs(right)} = {window.output}"
+    return Working("shape", topic, f"W {first} before {last} after", worked, window.output)
 
 
 def _remarks(node: Node, window: AxisMap, cell: str, before: str, after: str) -> Iterator[str]:
@@ -50,7 +50,7 @@ def _remarks(node: Node, window: AxisMap, cell: str, before: str, after: str) ->
         total = f"{window.left + window.right} in all, {split}{odd}"
         total = total if window.left or window.right else "nothing here"
         yield f"{word.capitalize()} padding {does} {total}."
-    if isinstance(window, Window) and not _only_edges(node, window):
+    if isinstance(window, Window):
         yield from _window_remarks(window, cell)
     if isinstance(window, Bins):
         size, remainder = divmod(window.size, window.output)
@@ -125,6 +125,13 @@ def _reason(node: Node) -> str:
         return "one for each unit" + (", along the last axis only" if x.spatial else "")
     if isinstance(layer, pool.Reduction):
         return f"each from {plural(prod(x.shape) // prod(node.shape), 'value')} of the input"
+    if isinstance(layer, preprocessing.Embedding):
+        return f"a vector of {node.shape[-1]:,} for each index"
+    if isinstance(layer, rearrange.Permute):
+        return f"the axes of {times(x.shape)} in their new order"
+    if isinstance(layer, rearrange.Selection):
+        axis = x.axis(layer.axis)
+        return f"keeping {node.shape[axis]:,} of the {x.shape[axis]:,} along one axis"
     if set(x.shapes) == {node.shape}:
         return "as the input" if len(x.shapes) == 1 else "as each input"
     if isinstance(layer, merge.Elementwise):

@@ -3,7 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cnncalc.analysis.size_search import OutOfWork, SizeSearch, resizable_inputs, resizer
+from cnncalc.analysis.size_search import (
+    OutOfWork,
+    SizeSearch,
+    resizable_inputs,
+    resizer,
+    spatial_of,
+)
 from cnncalc.network import Fault, Network
 from cnncalc.wording import listing, times
 
@@ -17,7 +23,7 @@ def resizing_fix(network: Network) -> str | None:
     fault, inputs = network.fault, resizable_inputs(network)
     if not fault or not inputs or len(network.inputs) > 1 or not _may_be_the_size(network, fault):
         return None
-    spatial = network.framework.split(inputs[0].shape)[1]
+    spatial = spatial_of(network, inputs[0])
     present, shortfall = min(spatial), fault.misfit.shortfall
     resize = resizer(network, lambda size: [axis + size - present for axis in spatial])
     search = SizeSearch(network, resize, _WORK)

@@ -22,18 +22,22 @@ class _NotReplayable(Exception):
     """Another size might give other layers, so the source must be read for each."""
 
 
+def spatial_of(network: Network, source: Node) -> Shape:
+    return network.order_of(source).split(source.shape)[1]
+
+
 def resizable_inputs(network: Network) -> list[Node]:
     """The first input that has spatial axes, and any others of the same spatial size."""
-    spatial = [(node, network.framework.split(node.shape)[1]) for node in network.inputs]
+    spatial = [(node, spatial_of(network, node)) for node in network.inputs]
     first = next((sizes for _, sizes in spatial if sizes), None)
     return [node for node, sizes in spatial if sizes == first]
 
 
 def resizer(network: Network, spatial: Callable[[int], Iterable[int]]) -> Resize:
     """Gives those inputs the spatial axes that a size stands for, and keeps their channels."""
-    framework = network.framework
-    channels = {node.name: framework.split(node.shape)[0] for node in resizable_inputs(network)}
-    return lambda size: {name: framework.join(c, spatial(size)) for name, c in channels.items()}
+    orders = {node: network.order_of(node) for node in resizable_inputs(network)}
+    kept = [(node.name, order, order.split(node.shape)[0]) for node, order in orders.items()]
+    return lambda size: {name: order.join(c, spatial(size)) for name, order, c in kept}
 
 
 class SizeSearch:
@@ -63,9 +67,8 @@ class SizeSearch:
     def _is_further(self, reading: Network) -> bool:
         if reading.reads_sizes or not self.can_replay:
             return False
-        return not (self.furthest and reading.fault) or len(reading.nodes) > len(
-            self.furthest.nodes
-        )
+        known = self.furthest
+        return not (known and reading.fault) or len(reading.nodes) > len(known.nodes)
 
     def _sifted(self, sizes: Iterable[int]) -> list[int]:
         sizes = list(sizes)

@@ -4,7 +4,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from cnncalc.analysis.size_search import OutOfWork, SizeSearch, resizable_inputs, resizer
+from cnncalc.analysis.size_search import (
+    OutOfWork,
+    SizeSearch,
+    resizable_inputs,
+    resizer,
+    spatial_of,
+)
 from cnncalc.diagnostics import SpecError
 from cnncalc.layers import KERAS, Shape
 from cnncalc.layers.tensors import with_size
@@ -53,9 +59,13 @@ class Rule(NamedTuple):
             return f"only {self.early[0]}" if len(self.early) == 1 else in_words(self.early)
         first = self.expects(range(self.start, self.start + self.period))[0]
         words = f"{first} or more"
-        if self.period > 1:
+        if len(self.remainders) > 1:
+            turn = self.expects(range(first, first + self.period))
+            second = [size + self.period for size in turn]
+            words = f"{in_words(turn)}, then {in_words(second)}, and so on every {self.period}"
+        elif self.period > 1:
             words = f"multiples of {self.period}"
-            words += f" plus {in_words(self.remainders)}" if self.remainders != [0] else ""
+            words += f" plus {self.remainders[0]}" if self.remainders[0] else ""
             words += f", from {first}" if self.expects(range(1, first)) else ""
         return f"{in_words(self.early)}; or {words}" if self.early else words
 
@@ -65,7 +75,7 @@ def present_spatial(network: Network) -> Shape:
     if not inputs:
         message = "the input is a plain vector, so it has no height or width to vary"
         raise SpecError(message, advice="`cnncalc solve` finds a length for `input ?`")
-    return network.framework.split(inputs[0].shape)[1]
+    return spatial_of(network, inputs[0])
 
 
 def working_sizes(network: Network, up_to: int | None = None, axis: int | None = None) -> Sizes:

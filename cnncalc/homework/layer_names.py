@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from unicodedata import normalize
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.network import Network, Node
@@ -31,7 +32,7 @@ class LayerNames:
 
 
 def _loosely(name: str) -> str:
-    return "_".join(name.casefold().split())
+    return "_".join(normalize("NFKC", name).casefold().split())
 
 
 def choose_layers(network: Network, words: Iterable[str]) -> list[Node]:

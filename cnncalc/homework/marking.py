@@ -16,11 +16,9 @@ from cnncalc.analysis.claims import (
     verdicts,
 )
 from cnncalc.diagnostics import Diagnostic, SpecError
-from cnncalc.files import read_source
 from cnncalc.homework import slips
 from cnncalc.homework.beliefs import Beliefs, Key
-from cnncalc.homework.matching import Matcher
-from cnncalc.homework.sheet import Row
+from cnncalc.homework.matching import Matcher, Reading
 from cnncalc.homework.sheet_files import read_sheet
 from cnncalc.network import Network, Node
 
@@ -39,6 +37,10 @@ class Answer(NamedTuple):
     problem: str = ""  # why it cannot be read
     slips: tuple[str, ...] = ()  # each gives just this answer; the likeliest is first
     builds_on_error: bool = False  # the slip was made on a wrong input shape
+
+    @property
+    def key(self) -> Key:
+        return self.subject, self.quantity
 
     @property
     def mistake(self) -> str | None:
@@ -64,12 +66,16 @@ class Marks(NamedTuple):
         return [answer for answer in self.answers if not answer.ok]
 
 
+_Judged = tuple[list[Answer], list[Key], list[str]]  # a sheet's answers, blanks and notes
+
+
 class Marker:
     """Marks any number of sheets on one network. What they have in common is worked out once."""
 
     def __init__(self, network: Network, convention: Convention, follow_through: bool) -> None:
         self.network, self.convention = network, convention
         self.follow_through = follow_through  # whether `carried-forward` earns its mark
+        self.questions: list[Key] | None = None  # without them, each sheet asks its own
         self._matcher = Matcher(network)
         self._truths: dict[Key, Value | None] = {}
         self._outcomes: dict[Key, list[tuple[str, Value]]] = {}
@@ -102,19 +108,33 @@ class Marker:
             answers.append(Answer(*about, claim.text, given, actual, verdict.holds, claim.relation))
         return self._marks(self.network.file or self.network.name, answers, [], [])
 
+    def ask(self, path: str) -> None:
+        """Take the questions from the sheet that was handed out: its blanks, or else every cell."""
+        answers, blanks, _ = self._read(path)
+        self.questions = blanks or [answer.key for answer in answers]
+
     def mark_file(self, path: str) -> Marks:
         try:
-            sheet = read_sheet(read_source(path))
-            answers, unanswered = self._judged(self._matcher.match(sheet))
-            if not answers and not unanswered:
-                raise SpecError("the sheet has no rows to mark", file=path)
+            answers, unanswered, notes = self._read(path)
         except SpecError as error:
             return Marks(path, error=error.diagnostic)
-        return self._marks(path, answers, unanswered, sheet.notes)
+        if self.questions:
+            given = {answer.key: answer for answer in answers}
+            answers = [given[key] for key in self.questions if key in given]
+            unanswered = [key for key in self.questions if key not in given]
+        return self._marks(path, answers, unanswered, notes)
 
-    def _judged(self, rows: Iterable[tuple[Row, Subject]]) -> tuple[list[Answer], list[Key]]:
+    def _read(self, path: str) -> _Judged:
+        """Of several ways to count unnamed rows, the one that makes the most answers right."""
+        readings = map(self._judged, self._matcher.readings(read_sheet(path)))
+        best = max(readings, key=lambda reading: sum([answer.ok for answer in reading[0]]))
+        if not best[0] and not best[1]:
+            raise SpecError("the sheet has no rows to mark", file=path)
+        return best
+
+    def _judged(self, reading: Reading) -> _Judged:
         found: dict[Key, Answer | None] = {}
-        for row, subject in rows:
+        for row, subject in reading.rows:
             for quantity, text in row.cells.items():
                 answer = self._answer(subject, quantity, text)
                 if answer and found.get((subject, quantity)):
@@ -122,7 +142,7 @@ class Marker:
                     raise SpecError(message, row.span, "keep one row for each layer")
                 found[subject, quantity] = answer or found.get((subject, quantity))
         blank = [key for key, answer in found.items() if not answer and self.is_asked(*key)]
-        return list(filter(None, found.values())), blank
+        return list(filter(None, found.values())), blank, reading.notes
 
     def _answer(self, subject: Subject, quantity: str, text: str) -> Answer | None:
         correct, is_nothing = self.truth(subject, quantity), text.lower() in _NOTHING
@@ -142,7 +162,7 @@ class Marker:
         self, file: str, answers: list[Answer], unanswered: list[Key], notes: list[str]
     ) -> Marks:
         stated = [a for a in answers if a.relation == "=" and a.given and a.correct is not None]
-        said = {(a.subject, a.quantity): None if a.ok else a.given for a in stated}
+        said = {a.key: None if a.ok else a.given for a in stated}
         beliefs = Beliefs(self.network, self.convention, said)
         answers = [a if a.ok else self._diagnosed(a, beliefs) for a in answers]
         return Marks(file, answers, unanswered, sum(map(self.earns, answers)), notes)

@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from cnncalc.analysis.claims import Subject
 from cnncalc.diagnostics import SpecError
@@ -15,7 +16,15 @@ from cnncalc.network import Network, Node
 from cnncalc.spec.shorthand import read_shorthand
 from cnncalc.wording import listing, plural, quoted
 
-_TOTAL = r"(?i)(?:grand )?(?:totals?|sum|overall)\b[ _]*(.*?):?"
+_TOTAL = re.compile(r"(?:(?:grand )?(?:totals?|sum|overall)(?![a-z])|(?=trainable))(.*)", re.I)
+_NOT_ASKED = re.compile(r"(?:non.?trainable|optimizer) param", re.I)  # the rest of Keras's totals
+
+
+class Reading(NamedTuple):
+    """One way to pair a sheet's rows with layers. Its notes say what was assumed."""
+
+    rows: list[tuple[Row, Subject]]
+    notes: list[str]
 
 
 class Matcher:
@@ -27,38 +36,60 @@ class Matcher:
     def __init__(self, network: Network) -> None:
         self.network, self.names = network, LayerNames(network)
 
-    def match(self, sheet: Sheet) -> list[tuple[Row, Subject]]:
-        """Adds to the sheet's notes where a row was not matched by its name."""
+    def readings(self, sheet: Sheet) -> list[Reading]:
+        """There is one, unless the rows have no names and can be counted in several ways."""
+        rows, totals, notes = self._sorted(sheet)
+        counted = list(self._by_count(rows)) or [self._by_name_or_kind(rows)]
+        return [Reading(found + totals, notes + more) for found, more in counted]
+
+    def _sorted(self, sheet: Sheet) -> tuple[list[Row], list[tuple[Row, Subject]], list[str]]:
+        """The rows for layers, those for the total, and notes on those for neither."""
         rows: list[Row] = []
-        totals = []
+        totals, fused, seen = [], [], set()
         for row in sheet.rows:
-            total = re.fullmatch(_TOTAL, row.label)
+            node, total = self._named(row), _TOTAL.fullmatch(row.label[:200])
             # A layer may itself be called `total` or `sum`; then the first such row is that layer.
-            if total and (
-                not self.names.find(row.label) or any(r.label == row.label for r in rows)
-            ):
+            if total and (not node or node in seen):
                 totals.append((_total_row(row, total[1]), Subject()))
-            elif self._named(row) or any(row.cells.values()) or self._family(row):
-                rows.append(row)
-        nodes = self._by_position(rows) or self._by_name_or_kind(rows, sheet.notes)
-        return [(row, Subject(node, (node,))) for row, node in zip(rows, nodes)] + totals
+            elif not node and self._is_fused(row):
+                fused.append(quoted(row.label))
+            elif node or self._family(row) or any(row.cells.values()):
+                rows += [] if _NOT_ASKED.match(row.label) else [row]
+            seen.add(node)
+        note = "Not marked, as an activation is part of the layer before it here: {}."
+        names = list(dict.fromkeys(fused))[:8]
+        return rows, totals, sheet.notes + ([note.format(listing(names))] if names else [])
+
+    def _is_fused(self, row: Row) -> bool:
+        return "activation" not in self._families and self._family(row) == "activation"
 
     def _named(self, row: Row) -> Node | None:
         label = re.sub(r"(?i)^(?:layer ?(?=\d)|')|:$", "", row.label)
         return self.names.find(row.label) or self.names.find(label.partition("(")[0].strip())
 
-    def _by_position(self, rows: Sequence[Row]) -> list[Node]:
-        """A sheet that names no layer has a row for each, but maybe none for a flatten."""
-        if not rows or any(row.label for row in rows):
-            return []
-        layers = self.network.layers
-        for nodes in (layers, [node for node in layers if node.layer.kind != "flatten"]):
-            if len(nodes) == len(rows):
-                return nodes
-        message = f"the sheet has {plural(len(rows), 'row')} for {plural(len(layers), 'layer')}"
-        raise SpecError(message, rows[0].span, "add a `layer` column that names them")
+    def _by_count(self, rows: Sequence[Row]) -> Iterator[Reading]:
+        """For rows with no names, or numbered straight through: each list that is just as long."""
+        labels, layers = [row.label for row in rows], self.network.layers
+        is_numbered = any(labels == [str(n + first) for n in range(len(rows))] for first in (0, 1))
+        if not rows or (any(labels) and not is_numbered):
+            return
+        named = list(filter(None, map(self._named, rows)))
+        lists: dict[tuple[Node | None, ...], str] = {}
+        if len(named) == len(rows):
+            lists[*named,] = ""
+        unflattened = [node for node in layers if node.layer.kind != "flatten"]
+        for nodes, words in ((layers, "the layers in order"), (unflattened, "all but flatten")):
+            for first, before in (((), ""), (self.network.inputs[:1], "the input, then ")):
+                lists.setdefault((*first, *nodes), before + words)
+                lists.setdefault((*first, *nodes, None), f"{before}{words}, then the total")
+        fitting = {nodes: words for nodes, words in lists.items() if len(nodes) == len(rows)}
+        if not fitting and not is_numbered:
+            message = f"the sheet has {plural(len(rows), 'row')} for {plural(len(layers), 'layer')}"
+            raise SpecError(message, rows[0].span, "add a `layer` column that names them")
+        for pairing, words in fitting.items():
+            yield Reading(_paired(rows, pairing), [f"The rows were read as {words}."] * bool(words))
 
-    def _by_name_or_kind(self, rows: Sequence[Row], notes: list[str]) -> list[Node]:
+    def _by_name_or_kind(self, rows: Sequence[Row]) -> Reading:
         named = [self._named(row) for row in rows]
         nodes = named if None not in named and _are_distinct(named) else self._by_kind(rows, named)
         found: list[Node] = []
@@ -69,11 +100,10 @@ class Matcher:
                 raise self.names.unknown(row.label, row.span)
             found.append(node)
         moved = [(row, node) for row, node, own in zip(rows, found, named) if node is not own]
-        if moved:
-            pairs = [f"{quoted(row.label)} is {node.name}" for row, node in moved[:2]]
-            rest = [f"{len(moved) - 2} more"] if len(moved) > 2 else []
-            notes.append(f"Rows were matched by kind and order: {listing(pairs + rest)}.")
-        return found
+        pairs = [f"{quoted(row.label)} is {node.name}" for row, node in moved[:2]]
+        pairs += [f"{len(moved) - 2} more"] if len(moved) > 2 else []
+        notes = [f"Rows were matched by kind and order: {listing(pairs)}."] if moved else []
+        return Reading(_paired(rows, found), notes)
 
     def _by_kind(self, rows: Sequence[Row], named: list[Node | None]) -> list[Node | None]:
         """Where a kind has just as many open rows as open layers, they pair up in order."""
@@ -117,6 +147,10 @@ def _family(kind: str) -> str:
     if KINDS[kind].is_activation:
         return "activation"
     return "pool" if kind in ("maxpool", "avgpool") else kind
+
+
+def _paired(rows: Sequence[Row], nodes: Sequence[Node | None]) -> list[tuple[Row, Subject]]:
+    return [(row, Subject(node, (node,)) if node else Subject()) for row, node in zip(rows, nodes)]
 
 
 def _are_distinct(nodes: Sequence[Node | None]) -> bool:

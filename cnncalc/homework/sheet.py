@@ -22,7 +22,7 @@ _HEADINGS = {
     **{"trainable parameters": "trainable", "receptive field size": "rf", "activation": ""},
     **{"activation size": "", "kernel size": "", "input size": "", "input shape": ""},
 }
-_FILLER = r"\b(?:number|num|no|n|of|total|count|output|out|activation|feature map|volume)\b"
+_FILLER = r"\b(?:number|num|no|n|of|total|count|output|out|activation|feature|map|tensor|volume)\b"
 _UNIT = r"[(\[] ?(?:in )?([kmgt]i?b?|thousand|million|billion)s? ?[)\]]"
 
 
@@ -45,7 +45,7 @@ class Sheet(NamedTuple):
 @lru_cache(maxsize=1024)
 def column_of(heading: str) -> Column:
     """What a heading such as `Output Shape`, `Param #` or `Number of weights` stands for."""
-    heading = heading.strip().lower()[:100]
+    heading = heading.strip().lower()[:100].replace("%", " percent")
     unit = re.search(_UNIT, heading)
     words = " ".join(re.findall(r"[^\W_]+", re.sub(r"[(\[].*", "", heading))) or heading
     if words in ("kflops", "mflops", "gflops", "kmacs", "mmacs", "gmacs"):

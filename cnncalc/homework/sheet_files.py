@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.files import as_copied, read_source
 from cnncalc.homework.sheet import (
     Header,
     Row,
@@ -26,10 +27,17 @@ if TYPE_CHECKING:
     from cnncalc.spec.yaml_tree import Tree
 
 _PREAMBLE = 50  # lines with text that may stand above the header
-_ADVICE = f"a header such as `layer,shape,params` names the columns; they are {listing(QUANTITIES)}"
+_DOCUMENTS = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".pdf")
+_ADVICE = (
+    "start with a line such as `layer,shape,params`, split by commas, semicolons or tabs; "
+    f"the quantities are {listing(QUANTITIES)}"
+)
 
 
-def read_sheet(source: Source) -> Sheet:
+def read_sheet(path: str) -> Sheet:
+    if path.lower().endswith(_DOCUMENTS):
+        raise SpecError("this is no text file", advice="save the table as CSV (UTF-8)", file=path)
+    source = as_copied(read_source(path))
     check_length(source)
     if source.name.lower().endswith((".yaml", ".yml", ".json")):
         return _read_yaml(source)
@@ -47,7 +55,10 @@ def _read_csv(source: Source) -> Sheet | None:
     best, start, separator = 0, 0, ""
     for index, line in islice(((n, t) for n, t in enumerate(source.lines) if t), _PREAMBLE):
         for mark in [mark for mark in ",;\t" if mark in line] or [","]:
-            worth = 0 if line.startswith("# ") and ":" in line else header_worth(_split(line, mark))
+            cells = _split(line, mark)
+            is_comment = line.startswith("# ") and ":" in line
+            figures = sum([cell.lstrip("([")[:1].isdigit() for cell in cells])
+            worth = 0 if is_comment else header_worth(cells) - figures
             if worth > best:
                 best, start, separator = worth, index, mark
         if best > 1 and start < index:
@@ -120,8 +131,9 @@ def _mended(cells: list[str], count: int, separator: str, span: Span) -> list[st
 
 def _read_yaml(source: Source) -> Sheet:
     """A mapping from layers to their answers, or a list of answers that may name their layers."""
-    from cnncalc.spec.yaml_tree import parse_tree  # a CSV sheet need not wait for PyYAML
+    from cnncalc.spec.yaml_tree import parse_tree, untabbed  # CSV need not wait for PyYAML
 
+    source = untabbed(source)
     tree = parse_tree(source)
     sheet = Sheet([], [])
     if tree:

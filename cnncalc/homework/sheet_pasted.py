@@ -90,7 +90,7 @@ def _blank_what_is_cut(rows: list[Row]) -> list[str]:
             is_unclosed = text.startswith(("(None", "[(None")) and text[-1] not in ")]"
             if "…" in text or is_unclosed or text == "multiple" or "(un" in text:
                 row.cells[quantity], cut = "", cut + 1
-    advice = "build the model and print it wider, as with `model.summary(line_length=120)`"
+    advice = "build the model, and print its summary in a wider window"
     return [f"The table hides {plural(cut, 'value')}; {advice}."] if cut else []
 
 

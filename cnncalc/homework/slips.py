@@ -60,9 +60,9 @@ _WINDOW_SLIPS: dict[str, Callable[[Window], int]] = {
     "ignored-padding": lambda w: w._replace(left=0, right=0).output,
     "padding-once": lambda w: w._replace(left=0, right=max(w.left, w.right)).output,
     "ignored-stride": lambda w: w._replace(stride=1).output,
+    "rounded-down": lambda w: w._replace(ceil=False).output,
     "forgot-plus-one": lambda w: w.output - 1,
     "rounded-up": lambda w: ceil_div(w.room, w.stride) + 1,
-    "rounded-down": lambda w: w._replace(ceil=False).output,
     "ignored-dilation": lambda w: w._replace(dilation=1).output,
     "assumed-same-padding": lambda w: w.same().output,
 }

@@ -24,6 +24,7 @@ MOST_UNKNOWNS = 16
 WORK = 150_000  # layers built in one search; ten times that for a range that the user asks for
 _OVERHEAD = 8  # starting a run costs about as much as this many layers
 _FIRST_CAP = 8
+_FURTHEST = 1_000_000  # for an unknown whose range is halved, if the usual one is not enough
 _UNLIKE_ANY = 97  # a size that no other axis is likely to have
 
 # Why values fail: something is too small for a claim, or too large, or both.
@@ -98,6 +99,7 @@ class _Search:
         self.found: list[tuple[Answers, list[Verdict]]] = []
         self.budget = WORK * (10 if up_to else 1)
         self.cap = _FIRST_CAP
+        self.reaches_far = False
         self.refusal: SpecError | None = None  # the first, in case no values at all can be read
         self.notes: list[str] | None = None  # of the last run that was read to its end
         self._fix_axis_order()
@@ -115,10 +117,12 @@ class _Search:
         solved = None
         with suppress(_OutOfWork):
             while not solved or solved.is_narrowed:
-                self.found = []
-                self._explore({})
-                solved = self._solved()
+                solved = self._searched()
                 self.cap += self.cap // 2
+            if not self.up_to and _may_lie_further(solved):
+                self.reaches_far, self.cap = True, _FURTHEST
+                self.budget = min(self.budget, WORK // 2)
+                solved = self._searched()
         if solved is None:
             advice = "give some of them a value, or add claims on the layers between them"
             message = "there are too many combinations of the unknowns to try"
@@ -127,7 +131,9 @@ class _Search:
             raise self.refusal
         return solved
 
-    def _solved(self) -> Solved:
+    def _searched(self) -> Solved:
+        self.found = []
+        self._explore({})
         names = distinct_names(self.meanings)
         solutions = [
             Solution({name: answers[u] for u, name in names.items() if u in answers}, held)
@@ -140,7 +146,8 @@ class _Search:
         return Solved(solutions, ranges, is_narrowed, self.notes or [])
 
     def _whole_range(self, meaning: Meaning) -> range:
-        return range(meaning.values.start, self.up_to + 1) if self.up_to else meaning.values
+        last = _FURTHEST if self.reaches_far and meaning.grows else self.up_to
+        return range(meaning.values.start, last + 1) if last else meaning.values
 
     def _range(self, meaning: Meaning) -> range:
         whole = self._whole_range(meaning)
@@ -161,7 +168,7 @@ class _Search:
         if meaning.is_declared:
             return self._explore({**answers, unknown: self._arriving(unknown, answers)})
         if meaning.grows:
-            return self._halve(answers, unknown, self._range(meaning))
+            return self._halve(answers, unknown, self._whole_range(meaning))
         reason = _BOTH
         for value in self._range(meaning):
             reason &= self._explore({**answers, unknown: value})
@@ -171,6 +178,9 @@ class _Search:
         if not values:
             return _BOTH
         middle = len(values) // 2
+        # Each widening halves at the same places as the last, so that its runs are used again.
+        if values[middle] > self.cap**2:
+            return self._halve(answers, unknown, values[:middle])
         reason = here = self._explore({**answers, unknown: values[middle]})
         for half, hopeless in ((values[:middle], _SMALL), (values[middle + 1 :], _LARGE)):
             is_skipped = half and here & hopeless
@@ -258,6 +268,13 @@ class _Search:
             if claim.node or claim.quantity not in ("shape", "rf")
         ]
         return [v for v in judged if v.claim.node or (not v.holds and _reason(v) == _LARGE)]
+
+
+def _may_lie_further(solved: Solved) -> bool:
+    """Under a bound such as params<=1M, the last solution is the one that people want."""
+    return not solved.solutions or any(
+        "<" in v.claim.relation for v in solved.solutions[0].verdicts
+    )
 
 
 def _reason(verdict: Verdict) -> int:

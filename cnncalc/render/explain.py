@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from cnncalc.analysis.claims import Convention
+from cnncalc.analysis.claims import Convention, running_statistics
 from cnncalc.analysis.explain import Working, totals_working, working_of
 from cnncalc.network import Network, Node
 from cnncalc.network.inputs import describe_input
@@ -35,16 +35,15 @@ def convention_text(network: Network, convention: Convention) -> str:
     """The choices behind the figures. Batch norm is named only where there is some."""
     flops = "1 MAC is 2 FLOPs" if convention.flops_per_mac == 2 else "1 MAC is 1 FLOP"
     parts = ["biases count" if convention.biases else "biases do not count", flops]
-    if network.counts.stored != network.counts.weights + network.counts.biases:
-        parts.append(
-            f"batch norm has {4 if convention.counts_statistics(network.framework) else 2}C"
-        )
+    if any(map(running_statistics, network.layers)):
+        size = "4C" if convention.counts_statistics(network.framework) else "2C"
+        parts.append(f"batch norm has {size}")
     return "; ".join([*parts, f"memory is the output in {convention.dtype}"])
 
 
 def facts_of(network: Network, convention: Convention) -> list[tuple[str, str]]:
     """What a reader must know before any figure."""
-    inputs = [describe_input(node.shape, network.framework) for node in network.inputs]
+    inputs = [describe_input(node.shape, network.order_of(node)) for node in network.inputs]
     return [
         ("Model", f'"{network.name}"'),
         ("Input", "; ".join(inputs)),

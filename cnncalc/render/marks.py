@@ -80,10 +80,12 @@ class Report:
         rows = [
             (m.file, "-", "cannot be read")
             if m.error
-            else (m.file, f"{m.score}/{m.out_of}", ", ".join(_slips(m)))
+            else (m.file + " *" * bool(m.notes), f"{m.score}/{m.out_of}", ", ".join(_slips(m)))
             for m in self.sheets
         ]
         lines = Table(columns, rows).lines(width)
+        if any(marks.notes for marks in self.sheets):
+            lines += paragraph("* ", "has a note on how it was read, which --each shows.", width)
         scores = [marks.score for marks in self.sheets if not marks.error]
         if scores:
             mean = f"{sum(scores) / len(scores):.1f}, over {plural(len(scores), 'sheet')}"
@@ -95,13 +97,13 @@ class Report:
 
     def gradebook(self) -> str:
         """A row for each sheet, with 1 or 0 for each answer and nothing for a blank."""
-        asked = [key for m in self.sheets for key in (*[a[:2] for a in m.answers], *m.unanswered)]
+        asked = [key for m in self.sheets for key in (*[a.key for a in m.answers], *m.unanswered)]
         end = len(self.network.nodes)
         keys = sorted(dict.fromkeys(asked), key=lambda k: k[0].node.index if k[0].node else end)
         questions = [f"{subject.name}.{quantity}" for subject, quantity in keys]
         rows: list[list[object]] = [["file", "score", "out_of", *questions, "mistakes", "notes"]]
         for marks in self.sheets:
-            earned = {answer[:2]: int(self.marker.earns(answer)) for answer in marks.answers}
+            earned = {answer.key: int(self.marker.earns(answer)) for answer in marks.answers}
             score = ["", ""] if marks.error else [marks.score, marks.out_of]
             slips = [f"{a.subject.name}.{a.quantity}: {a.mistake}" for a in marks.wrong if a.slips]
             problems = [f"{answer.problem}." for answer in marks.wrong if answer.problem]

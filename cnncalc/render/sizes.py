@@ -18,7 +18,7 @@ def sizes_lines(
     state = f"which fails at {fault.name}: {fault.misfit.message}" if fault else "which works"
     facts = [
         ("Model", f'"{network.name}"'),
-        ("Input", f"{describe_input(inputs[0].shape, network.framework)}, {state}"),
+        ("Input", f"{describe_input(inputs[0].shape, network.order_of(inputs[0]))}, {state}"),
         *[("Note", note) for note in network.notes],
     ]
     if len(network.inputs) > 1:

@@ -16,7 +16,7 @@ _MOST_FIGURES = 3  # columns for bounded quantities
 def solved_lines(solved: Solved, width: int, every: bool) -> list[Line]:
     solutions = solved.solutions
     searched = [
-        f"{name} {'as it arrives' if values is None else f'{values.start} to {values.stop - 1}'}"
+        f"{name} {'as it arrives' if values is None else f'{values.start} to {values.stop - 1:,}'}"
         for name, values in solved.ranges.items()
     ]
     facts = [("Note", note) for note in solved.notes]

@@ -29,6 +29,12 @@ if TYPE_CHECKING:
     is_flag=True,
     help="Give the mark for an error that is only carried forward.",
 )
+@click.option(
+    "--questions",
+    type=click.Path(),
+    metavar="SHEET",
+    help="The sheet that was handed out. Only its blanks are marked, and on every sheet.",
+)
 @click.option("--template", is_flag=True, help="Print a blank sheet.")
 @click.option("--key", is_flag=True, help="Print a sheet with the right answers.")
 @click.option(
@@ -44,6 +50,7 @@ def command(
     hints: bool,
     each: bool,
     follow_through: bool,
+    questions: str | None,
     template: bool,
     key: bool,
     columns: str | None,
@@ -67,6 +74,8 @@ def command(
         raise click.UsageError("--template or --key stands alone, and prints CSV: add `> FILE`")
     if columns and not (template or key):
         raise click.UsageError("--columns goes with --template or --key")
+    if questions and not rest:
+        raise click.UsageError("--questions needs a SHEET to mark")
     marker = Marker(chosen.load_working(), convention, follow_through)
     if template or key:
         _print_sheet(marker, _quantities(columns or "shape,params"), filled=key)
@@ -74,6 +83,8 @@ def command(
     if not rest and not marker.network.claims:
         advice = "give a SHEET, or state answers in the spec, as in `conv 10 5 expect params=760`"
         raise SpecError("there is nothing to check", advice=advice)
+    if questions:
+        marker.ask(questions)
     sheets = list(map(marker.mark_file, _files(rest))) if rest else [marker.mark_claims()]
     _print_report(Report(marker, sheets, hints), format, each or len(sheets) == 1)
     errors = [marks.error for marks in sheets if marks.error]
