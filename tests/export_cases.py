@@ -30,10 +30,13 @@ AWKWARD = [
     "upsample 2; upsample size=7x5 mode=bilinear; a = pad ((1, 0), (0, 2)); crop 1; pad like=a",
     "dense 6 relu; permute (3, 1, 2); reshape (6, -1); dense 3 softmax",
     "globalavgpool; dense 4 sigmoid; unitnorm; unsqueeze 1; unsqueeze -1; squeeze",
-    "a = conv 4 3 pad=1; relu; conv 4 3 pad=1 shares=a; output a x",
+    "a = conv 4 3 pad=1; relu; b = conv 4 3 pad=1 shares=a; output a b x",
     "standardize mean=(1, 2, 3, 4) variance=2; channelscale 2 (0, 1, 0, 1); layerscale; centercrop 4",
     "augment RandomFlip; scale 0.5 -1; dropout2d 0.1; power 2; function abs; identity",
     "a = reshape 18x24; permute (2, 1) -> matmul a",
+    "conv 4 3 stride=2 dilation=2 pad=same relu; depthwise 2 stride=1x2 dilation=2 pad=1",
+    "depthwise 3 fixed=true bias=false; dense 4 fixed=true; relu activation=sigmoid",
+    "repeat 3: conv_bn 4 3; I = relu; l = tanh; sigmoid; add I l; output l x",
     "repeat 2: bottleneck 2; inverted_residual 8 squeeze=2; inverted_residual 8 squeeze=3",
 ]
 INPUTS = {"keras": "9x12x4", "torch": "4x9x12"}

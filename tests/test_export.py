@@ -8,9 +8,11 @@ import pytest
 import cnncalc
 from cnncalc.bundled import bundled_paths
 from cnncalc.frameworks.export import export
+from cnncalc.frameworks.export.lines import broken
 from tests.export_cases import EXAMPLES, SPECS, random_specs
 from tests.support import CASES, cli
 
+WINDOW = ("kernel", "stride", "pad", "dilation")  # these may be spelled more briefly
 CODE = pytest.mark.parametrize("to", ["torch", "keras"])
 
 
@@ -20,7 +22,8 @@ def settings(network):
         (
             node.layer.kind,
             node.shares and node.shares.name,
-            [str(getattr(node.layer, name)) for name in node.layer.options],
+            node.result.windows,
+            [str(getattr(node.layer, name)) for name in node.layer.options if name not in WINDOW],
         )
         for node in network.nodes
     ]
@@ -71,7 +74,7 @@ def test_yaml_keeps_claims_and_budgets():
     }
 
 
-@pytest.mark.parametrize("path", sorted((CASES / "keras2").glob("*.json")), ids=lambda p: p.stem)
+@pytest.mark.parametrize("path", sorted(CASES.glob("keras?/*.json")), ids=lambda p: p.stem)
 def test_a_keras_model_keeps_its_figures_as_yaml(path):
     network = cnncalc.load(path)
     again = cnncalc.loads(export(network, "yaml"))
@@ -93,7 +96,30 @@ def test_code_is_tidy(name, to):
 def test_resnet50_is_written_with_blocks(to):
     code = export(cnncalc.load("resnet50"), to)
     assert len(code.splitlines()) < 130
-    assert "4 * hidden_" in code
+    assert "4 * hidden_" in code and "for _ in range(5)" in code
+
+
+def test_long_lines_break_at_their_longest_brackets():
+    numbers = ", ".join(["0.123456789"] * 12)
+    line = f"    x = first(a)(second([{numbers}]), b)  # (N, 3)"
+    lines = list(broken(line))
+    assert max(map(len, lines)) <= 100 and lines[-1] == "    )  # (N, 3)"
+    assert ast.dump(ast.parse("if 1:\n" + "\n".join(lines))) == ast.dump(
+        ast.parse("if 1:\n" + line)
+    )
+
+
+@CODE
+def test_given_weights_are_not_dropped_in_silence(to):
+    spec = "input 5x5x1; edge = conv 1 2 weight=[[1, 0], [0, 1]]; blur = conv 1 2 fixed=true"
+    code = export(cnncalc.loads(spec), to)
+    assert "not in this file: edge and blur." in code and "with 5 trainable" in code
+
+
+def test_the_source_is_not_overwritten(folder):
+    (folder / "net.yaml").write_text("input: 8x8x1")
+    assert cli("export", "net.yaml", "--to", "yaml", "-o", "net.yaml").exit_code == 2
+    assert (folder / "net.yaml").read_text() == "input: 8x8x1"
 
 
 def test_pytorch_gets_its_sizes_and_keras_s_flatten_order():
@@ -102,7 +128,16 @@ def test_pytorch_gets_its_sizes_and_keras_s_flatten_order():
     assert "x = x.permute(0, 2, 3, 1)  # (N, 13, 13, 32)" in code
 
 
-NAMES = ['a"""\nimport os', "x'); os.system('", "{0}{layer}\\", "class", "forward", "1", "层", "a: #b"]
+NAMES = [
+    'a"""\nimport os',
+    "x'); os.system('",
+    "{0}{layer}\\",
+    "class",
+    "forward",
+    "1",
+    "层",
+    "a: #b",
+]
 
 
 @pytest.mark.parametrize("to", ["yaml", "torch", "keras"])
@@ -122,13 +157,15 @@ def test_names_stay_text(name, to, folder):
         return
     calls = [n.func for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Call)]
     assert len(calls) == (4 if to == "torch" else 5)
-    assert "import os" not in text and "self.forward" not in text
+    assert "import os" not in text and "self.forward =" not in text
 
 
 @pytest.mark.parametrize(
     ("step", "to", "lacking"),
     [
-        ("conv 2 3 stride=2 dilation=2", "keras", "both a stride and a dilation"),
+        ("maxunpool first 1", "keras", "maxunpool"),
+        ("conv 2 1; output first", "keras", "leads to no output"),
+        ("convtranspose 2 3 stride=2 dilation=2", "keras", "both a stride and a dilation"),
         ("convtranspose 2 3 groups=2", "keras", "with groups"),
         ("maxpool 2 dilation=2", "keras", "pooling with a dilation"),
         ("upsample 2 mode=bilinear align_corners=true", "keras", "align_corners"),

@@ -27,9 +27,10 @@ def command(chosen: Chosen, to: str, output: str | None) -> None:
     """
     from cnncalc.frameworks.export import export
 
-    text = export(chosen.load_working(), to)
+    network = chosen.load_working()
+    text = export(network, to)
     if output is None or output == "-":
         write(text)
     else:
-        with replacing(output) as file:
+        with replacing(output, chosen.source, network.file) as file:
             file.write(text.encode())

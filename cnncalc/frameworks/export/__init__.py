@@ -5,11 +5,13 @@ out of layers that the framework has (`*_layers`). `*_steps` spells each of thos
 finds what repeats. `*_file` lays the result out.
 """
 
-from cnncalc.network import Network
+from cnncalc.frameworks.export.errors import refusal
+from cnncalc.network import Counts, Network
 
 
 def export(network: Network, to: str) -> str:
     """The text of a file. `to` is yaml, torch or keras, and the network must have no fault."""
+    _check_whole_layers(network)
     if to == "yaml":
         from cnncalc.frameworks.export.spec_file import spec_text
 
@@ -21,3 +23,12 @@ def export(network: Network, to: str) -> str:
     from cnncalc.frameworks.export.keras_file import KerasFile
 
     return KerasFile(network).text()
+
+
+def _check_whole_layers(network: Network) -> None:
+    """PyTorch can freeze or share one weight of a layer, and a spec only all of them."""
+    for node in network.nodes:
+        if node.result.weights and not node.shares:
+            whole = Counts.of(node.result.weights, network.framework, node.layer.trainable)
+            if node.counts.trainable != whole.trainable:
+                raise refusal("only some of its weights are frozen or shared", node, network)

@@ -7,7 +7,7 @@ differ become its parameters.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -28,12 +28,16 @@ class Statement(NamedTuple):
     label: str | None  # what the user called it
     calls: tuple[Call, ...] = ()  # the blocks around it, outermost first
     callee: Definition | None = None
+    times: int = 1  # a call that is repeated, each time on the last result
 
 
 class Body(NamedTuple):
     inputs: list[Node]
     statements: list[Statement]
     outputs: list[Node]
+
+    def uses(self) -> Counter[Node]:
+        return Counter([*[node for s in self.statements for node in s.inputs], *self.outputs])
 
 
 class Definition:
@@ -54,7 +58,7 @@ class Definition:
             s._replace(step=s.step._replace(arguments=tuple(next(rest) for _ in s.step.arguments)))
             for s in first.statements
         ]
-        self.body = first._replace(statements=statements)
+        self.body = _looped(first._replace(statements=statements))
         shapes = [[s.output.shape for s in body.statements] for body in bodies]
         self.has_fixed_shapes = all(found == shapes[0] for found in shapes)
 
@@ -65,21 +69,19 @@ class Definition:
     def features(self) -> Counter[str]:
         """What may tell this apart from another definition of the same block."""
         found = Counter(s.stem for s in self.body.statements)
-        direct = {s.output for s in self.body.statements if s.inputs == tuple(self.body.inputs)}
         sums = [s for s in self.body.statements if s.stem == "add"]
-        if any(direct.intersection(s.inputs) for s in sums):
+        if any(set(s.inputs).isdisjoint(self.body.inputs) for s in sums):
             found["projection"] = 1
         return found
 
 
-def fold(
-    statements: list[Statement], outputs: Sequence[Node], pinned: Iterable[Node]
-) -> tuple[list[Statement], list[Definition]]:
-    """The top level's statements, and the definitions, each after those that it uses.
+def fold(whole: Body, pinned: set[Node]) -> tuple[Body, list[Definition]]:
+    """The top level, and the definitions, each after those that it uses.
 
     The `pinned` layers, which share weights, stay at the top level.
     """
-    unfit = _unfit(statements, outputs, set(pinned))
+    statements = whole.statements
+    unfit = _unfit(statements, whole.outputs, pinned)
     _, definitions = _fold(statements, unfit)
     # A form of a block that occurs once is better written where it stands.
     forms = Counter(definition.block for definition in definitions)
@@ -87,7 +89,22 @@ def fold(
         is_rare = len(definition.calls) == 1 and forms[definition.block] > 1
         if is_rare or len(definition.body.statements) == 1:
             unfit.update(definition.calls)
-    return _fold(statements, unfit)
+    top, definitions = _fold(statements, unfit)
+    return _looped(whole._replace(statements=top)), definitions
+
+
+def _looped(body: Body) -> Body:
+    """Equal calls of a block in a row become one statement."""
+    uses = body.uses()
+    statements = body.statements[:1]
+    for s in body.statements[1:]:
+        last = statements[-1]
+        is_next = s.inputs == (last.output,) and len(last.inputs) == uses[last.output] == 1
+        if is_next and s.callee and (s.callee, s.step) == (last.callee, last.step):
+            statements[-1] = last._replace(output=s.output, times=last.times + 1)
+        else:
+            statements.append(s)
+    return body._replace(statements=statements)
 
 
 def _unfit(statements: list[Statement], outputs: Sequence[Node], pinned: set[Node]) -> set[Call]:
@@ -142,8 +159,7 @@ def _body(call: Call, run: list[Statement]) -> Body:
     # A module's path, such as layer1.0.conv1, starts with that of its block.
     prefix = f"{call.label}."
     local = [s._replace(label=s.label and s.label.removeprefix(prefix)) for s in run]
-    if local[-1].label == call.label:
-        local[-1] = local[-1]._replace(label=None)
+    local = [s._replace(label=None) if s.label == call.label else s for s in local]
     return Body(list(inputs), local, [run[-1].output])
 
 

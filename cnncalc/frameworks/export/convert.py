@@ -9,9 +9,9 @@ from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
-from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.export import axes
 from cnncalc.frameworks.export.axes import Order
+from cnncalc.frameworks.export.errors import Inexpressible, inexpressible
 from cnncalc.frameworks.export.settings import changed, explicit
 from cnncalc.layers import (
     Framework,
@@ -31,24 +31,11 @@ from cnncalc.layers import (
     scaling,
 )
 from cnncalc.network import Builder, Network, Node, Origin, build
-from cnncalc.wording import quoted
 
 _ANY_ORDER = (
     *(elementwise.Identity, elementwise.Scale, elementwise.Clip, elementwise.Power),
     *(elementwise.Function, activation.Activation, merge.Elementwise),
 )
-
-
-class Inexpressible(Exception):
-    """What a framework cannot do, as the end of the sentence "PyTorch has no …"."""
-
-
-def inexpressible(error: Exception, node: Node, network: Network, target: Framework) -> SpecError:
-    whose = "Keras" if target.is_keras else "PyTorch"
-    message = f"cannot export {quoted(node.name)}: {whose} has no {error}"
-    failure = SpecError(message, node.origin.span, rule="cannot-export", file=network.file)
-    failure.diagnostic = failure.diagnostic._replace(layer=node.name).within(node.origin.calls)
-    return failure
 
 
 class Tensor(NamedTuple):
@@ -98,6 +85,7 @@ class Converter:
         self.shares: dict[Node, Node] = {}
         self.holders: dict[tuple[Node, int], Node] = {}
         self.network = build(self._read)
+        assert not self.network.fault, "a network that fits still does once it is converted"
 
     def _read(self, builder: Builder) -> None:
         self.builder, network = builder, builder.network
@@ -140,12 +128,12 @@ class Converter:
             layer, after = after or elementwise.Identity(), None
         if after and self._fuses(layer, after, node):
             layer, after = changed(layer, activation=after.kind), None
-        elif after or layer.data_format:
+        elif after or layer.data_format or layer.settings.get("fixed"):
             layer = changed(layer)
         tensor = self._layer(site, layer, node.result.x, node.shape, tensors)
         if after:
             if isinstance(after, activation.PReLU):
-                after = changed(after, trainable=node.layer.trainable)
+                after = changed(after, trainable=layer.trainable)
             x = Inputs(self.old.framework, (node.shape,))
             site.role = after.kind
             tensor = self._layer(site, after, x, node.shape, [tensor])

@@ -1,18 +1,19 @@
 """Our layers as layers that Keras has."""
 
-from cnncalc.frameworks.export.convert import Inexpressible, Site
-from cnncalc.frameworks.export.windows import (
+from cnncalc.frameworks.export.convert import Site
+from cnncalc.frameworks.export.errors import Inexpressible
+from cnncalc.frameworks.export.rewrites import (
     alike,
     as_grouped,
     cropped,
+    in_two_steps,
     lowest_padding,
     margins,
-    pointwise,
+    plainly,
     windows_of,
 )
 from cnncalc.geometry import Bins, Resample, Transposed, Window
-from cnncalc.layers import Layer, activation, conv, norm, pool, preprocessing, resize
-from cnncalc.layers.elementwise import Clip, Scale
+from cnncalc.layers import Layer, conv, norm, pool, resize
 from cnncalc.layers.sliding import Sliding
 from cnncalc.network import Node
 
@@ -26,33 +27,22 @@ def rewrite(site: Site, layer: Layer, inputs: list[Node]) -> Node:
         case conv.ConvTranspose():
             return _transposed(site, layer, x)
         case conv.Separable() if layer.rank == 3:
-            site.role = "depthwise"
-            half = rewrite(site, as_grouped(layer, x.shape[-1]), inputs)
-            site.role = ""
-            return site.add(pointwise(layer), half)
+            return in_two_steps(site, layer, x, rewrite)
         case conv.Depthwise() if layer.rank == 3:
-            return rewrite(site, as_grouped(layer, x.shape[-1]), inputs)
+            return rewrite(site, as_grouped(site, layer), inputs)
         case conv.Convolution():
             return _conv(site, layer, x)
         case pool.MaxPool() | pool.AvgPool():
             return _pool(site, layer, x)
         case pool.AdaptivePool():
             return _adaptive_pool(site, layer, x)
-        case resize.Crop() | preprocessing.CenterCrop():
-            return cropped(site, x, [(-w.left, -w.right) for w in windows_of(site, Window)], "")
-        case resize.Pad():
-            pairs = [(w.left, w.right) for w in windows_of(site, Window)]
-            return site.add(layer.replace({"size": pairs}), x)
         case resize.Upsample():
             return _upsample(site, layer, x)
-        case activation.HardSigmoid() if (layer.slope, layer.offset) != (1 / 6, 0.5):
-            line = site.add(Scale(factor=layer.slope, offset=layer.offset), x, role="line")
-            return site.add(Clip(min=0, max=1), line)
         case norm.BatchNorm() if not layer.running:
             raise Inexpressible("batch norm without running statistics")
         case norm.InstanceNorm() if layer.running:
             raise Inexpressible("instance norm with running statistics")
-    return site.add(layer, *inputs)
+    return plainly(site, layer, inputs)
 
 
 def _word_for(windows: list[Window], layer: Sliding) -> str | None:
@@ -66,8 +56,12 @@ def _word_for(windows: list[Window], layer: Sliding) -> str | None:
 
 def _conv(site: Site, layer: conv.Convolution, x: Node) -> Node:
     if max(layer.strides) > 1 and max(layer.dilations) > 1:
-        raise Inexpressible("convolution with both a stride and a dilation")
-    windows, settings = windows_of(site, Window), dict(layer.settings)
+        # Keras refuses the two together, so it computes every window and keeps some.
+        every = _conv(site, layer.replace({"stride": 1}), x)
+        keep = pool.MaxPool(layer.rank, kernel=1, stride=layer.strides, pad="valid")
+        return site.add(keep, every, role="stride")
+    windows = [w._replace(stride=s) for w, s in zip(windows_of(site, Window), layer.strides)]
+    settings = dict(layer.settings)
     word = _word_for(windows, layer)
     if layer.pad == "causal" and layer.kind == "conv" and layer.rank == 1:
         word = "causal"

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from cnncalc.frameworks.export import keras_helpers as helpers
-from cnncalc.frameworks.export.convert import Inexpressible
+from cnncalc.frameworks.export.errors import Inexpressible
+from cnncalc.frameworks.export.rewrites import LOWEST
 from cnncalc.frameworks.export.steps import (
     Argument,
     Step,
@@ -16,7 +17,6 @@ from cnncalc.frameworks.export.steps import (
     literal,
     own_settings,
 )
-from cnncalc.frameworks.export.windows import LOWEST
 from cnncalc.frameworks.keras_table import CLASSES, FUNCTIONS
 from cnncalc.geometry import Window
 from cnncalc.layers import (

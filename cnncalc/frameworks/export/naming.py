@@ -8,7 +8,8 @@ from keyword import kwlist
 _NOT_A_NAME = re.compile(r"[^a-zA-Z0-9]+")
 _WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])")
 _LONGEST = 60
-PYTHON = frozenset([*kwlist, *dir(builtins), "self", "torch", "nn", "F", "keras", "layers", "ops"])
+_IMPORTED = ("torch", "nn", "F", "keras", "layers", "ops")
+PYTHON = frozenset([*kwlist, *dir(builtins), *_IMPORTED, "self", "l", "I", "O"])  # as linters ask
 
 
 def identifier(text: str, stem: str) -> str:
@@ -23,6 +24,10 @@ def snake_case(text: str, stem: str) -> str:
 
 def camel_case(text: str, stem: str) -> str:
     return "".join(word[0].upper() + word[1:] for word in identifier(text, stem).split("_") if word)
+
+
+def numbered(stem: str, number: int) -> str:
+    return f"{stem}_{number}" if stem[-1].isdigit() else f"{stem}{number}"
 
 
 class Names:

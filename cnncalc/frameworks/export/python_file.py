@@ -1,11 +1,13 @@
-"""What the PyTorch file and the Keras file share: their statements, header and line breaks."""
+"""What the PyTorch file and the Keras file share: their statements, and the text around them."""
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 from cnncalc.frameworks.export.blocks import Body, Statement, fold
-from cnncalc.frameworks.export.convert import Converter, Inexpressible, Rewrite, inexpressible
+from cnncalc.frameworks.export.convert import Converter, Rewrite
+from cnncalc.frameworks.export.errors import Inexpressible, inexpressible
+from cnncalc.frameworks.export.lines import WIDTH, broken
 from cnncalc.frameworks.export.naming import Names, identifier, snake_case
 from cnncalc.frameworks.export.steps import Argument, Step, literal
 from cnncalc.layers import Framework
@@ -13,21 +15,12 @@ from cnncalc.layers.base import REQUIRED
 from cnncalc.network import Network, Node
 from cnncalc.wording import listing
 
-WIDTH = 100
 _STEMS = {"batchnorm": "bn", "maxpool": "pool", "avgpool": "pool", "dense": "fc"}
 
 
-def wrapped(indent: int, head: str, items: Sequence[str], tail: str) -> list[str]:
-    """`head`, the items with commas between them, and `tail`, broken as code formatters do."""
-    margin, inside = " " * indent, ", ".join(items)
-    if len(margin + head + inside + tail) <= WIDTH or not items:
-        return [margin + head + inside + tail]
-    lines = [inside] if len(margin + inside) + 4 <= WIDTH else [f"{item}," for item in items]
-    return [margin + head, *[f"{margin}    {line}" for line in lines], margin + tail]
-
-
-def signature(parameters: Sequence[Argument]) -> list[str]:
-    return [p.key if p.default is REQUIRED else f"{p.key}={literal(p.default)}" for p in parameters]
+def signature(tensors: Iterable[str], parameters: Iterable[Argument] = ()) -> str:
+    keys = [p.key if p.default is REQUIRED else f"{p.key}={literal(p.default)}" for p in parameters]
+    return ", ".join([*tensors, *keys])
 
 
 class PythonFile:
@@ -39,25 +32,25 @@ class PythonFile:
         self.old = old
         self.converted = converted = Converter(old, framework, rewrite)
         self.network = network = converted.network
-        assert not network.fault, "a network that fits still does once it is converted"
         self.steps: dict[Node, Step] = {}
         statements = []
         for node in network.layers:
             try:
-                self.steps[node] = step = self.checked(node, spell(node))
+                self.steps[node] = spell(node)
             except Inexpressible as error:
-                raise inexpressible(error, converted.sources[node], old, framework) from None
+                raise self.refusal(node, error) from None
             stem, label = _STEMS.get(node.layer.kind, node.layer.kind), converted.labels.get(node)
             inputs = node.inputs or self.leaf_inputs()
-            statements.append(Statement(step, inputs, node, stem, label, node.origin.calls))
+            statements.append(
+                Statement(self.steps[node], inputs, node, stem, label, node.origin.calls)
+            )
         self.holders = set(converted.shares.values())
-        top, self.definitions = fold(
-            statements, network.outputs, [*self.holders, *converted.shares]
-        )
-        self.top = Body(network.inputs, top, network.outputs)
+        pinned = {*self.holders, *converted.shares}
+        self.top, self.definitions = fold(Body(network.inputs, statements, network.outputs), pinned)
 
-    def checked(self, node: Node, step: Step) -> Step:
-        return step
+    def refusal(self, node: Node, lacking: object) -> Exception:
+        source = self.converted.sources[node]
+        return inexpressible(lacking, source, self.old, self.network.framework)
 
     def leaf_inputs(self) -> tuple[Node, ...]:
         return ()
@@ -71,30 +64,34 @@ class PythonFile:
         raise NotImplementedError
 
     def parts(self) -> Iterator[list[str]]:
+        """The lines of each class or function."""
         raise NotImplementedError
 
     def text(self) -> str:
         helpers = dict.fromkeys(step.helper for step in self.steps.values() if step.helper)
-        code = "\n\n".join([*helpers, *["\n".join(part) + "\n" for part in self.parts()]])
+        parts = ["".join(f"{s}\n" for line in part for s in broken(line)) for part in self.parts()]
+        code = "\n\n".join([*helpers, *parts])
         used = set(re.findall(r"(?<![\w.])(torch|F|layers|ops)\.", code))
         return "\n".join([*self.header(), "", *self.imports(used), "", "", code])
 
     def header(self) -> list[str]:
         network, old = self.network, self.old
-        takes, gives = (
-            listing(map(self.shape, nodes)) for nodes in (network.inputs, network.outputs)
-        )
-        name = identifier(old.name, "model")
+        takes, gives = (listing(map(self.shape, end)) for end in (network.inputs, network.outputs))
         notes = [f"It takes {takes}, {network.framework.order}, and returns {gives}."]
-        left_out = {
-            "which act only in training": [n.name for n in old.nodes if n.layer.kind == "augment"],
-            "which the model holds but never uses": [unused.name for unused in old.unused],
+        remarks = {
+            "Left out, as they act only in training": [
+                node.name for node in old.nodes if node.layer.kind == "augment"
+            ],
+            "Left out, as the model never uses them": [unused.name for unused in old.unused],
+            "These need their given numbers loaded, which are not in this file": [
+                node.name for node in old.nodes if _has_given_weights(node)
+            ],
         }
-        for reason, names in left_out.items():
+        for remark, names in remarks.items():
             if names:
-                shown = listing(identifier(name, "layer") for name in names)
-                notes.append(f"Left out are these layers, {reason}: {shown}.")
-        title = f'"""{name}, with {old.counts.trainable:,} trainable parameters.'
+                notes.append(f"{remark}: {listing(identifier(name, 'layer') for name in names)}.")
+        trainable = sum(node.counts.trainable for node in old.nodes)
+        title = f'"""{identifier(old.name, "model")}, with {trainable:,} trainable parameters.'
         return [title, "", *[line for note in notes for line in textwrap.wrap(note, WIDTH)], '"""']
 
     def shape(self, node: Node) -> str:
@@ -108,11 +105,5 @@ class PythonFile:
         return {node: names.new("skip" if n else "x") for n, node in enumerate(body.inputs)}
 
 
-def statement_lines(indent: int, text: str) -> list[str]:
-    """A long statement is broken at its list of tensors, if it has one."""
-    found = re.fullmatch(r"(.*?\(\[)([\w, ]+)(\].*)", text)
-    return (
-        wrapped(indent, found[1], found[2].split(", "), found[3])
-        if found
-        else [" " * indent + text]
-    )
+def _has_given_weights(node: Node) -> bool:
+    return any(node.layer.settings.get(name) for name in ("fixed", "weight", "bias_value"))

@@ -7,7 +7,7 @@ from cnncalc.layers import Inputs, Layer, activation, merge, norm, pool, rearran
 from cnncalc.layers.preprocessing import Standardize
 from cnncalc.layers.scaling import UnitNorm
 
-_NOT_CARRIED = ("activation", "data_format", "weight", "bias_value", "affine")
+_NOT_CARRIED = ("activation", "data_format", "weight", "bias_value", "affine", "fixed")
 
 
 def changed(layer: Layer, **settings: object) -> Layer:
@@ -15,6 +15,8 @@ def changed(layer: Layer, **settings: object) -> Layer:
     kept = {name: value for name, value in layer.settings.items() if name not in _NOT_CARRIED}
     if isinstance(layer, norm.Norm) and layer.affine is not None:
         kept = {"scale": layer.affine, "center": layer.affine} | kept
+    if layer.settings.get("fixed"):
+        kept["trainable"] = False
     return type(layer)(layer.rank, **(kept | settings))
 
 

@@ -3,17 +3,19 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from cnncalc import limits
-from cnncalc.diagnostics import SpecError
-from cnncalc.layers import KERAS, Layer, values
+from cnncalc.frameworks.export.errors import refusal
+from cnncalc.layers import KERAS, Framework, Layer, values
 from cnncalc.layers.elementwise import Identity
+from cnncalc.layers.pool import Pool
 from cnncalc.layers.resize import Resize
+from cnncalc.layers.sliding import Sliding
 from cnncalc.network import Claim, Network, Node
 from cnncalc.network.names import automatic, unique_names
 from cnncalc.spec.statements import DECLARATIONS, HEADERS
-from cnncalc.wording import listing, quoted
+from cnncalc.wording import listing
 
 _LABEL = re.compile(r"[^\W\d][\w./]*")
 _NOT_IN_A_LABEL = re.compile(r"[^\w./]")
@@ -127,14 +129,24 @@ def _step(node: Node, network: Network) -> str:
     settings = {
         name: _shortest(name, value, layer)
         for name, value in layer.settings.items()
-        if name in layer.required or getattr(layer, name) != layer.options[name].default
+        if name == "kernel" or getattr(layer, name) != layer.options[name].default
     }
-    settings.pop("data_format", None)
+    for name in ("data_format", *_said_by_default(layer, network.framework)):
+        settings.pop(name, None)
     text = str(type(layer)(layer.rank, **settings))
+    if not layer.is_activation:  # the word alone says it, at the end
+        text = re.sub(r" activation=(\w+)(.*)", r"\2 \1", text)
     if len(text) > limits.EXPRESSION_LENGTH:
-        message = f"cannot export {quoted(node.name)}: it holds too many numbers for a spec"
-        raise SpecError(message, node.origin.span, rule="cannot-export", file=network.file)
+        raise refusal("it holds too many numbers for a spec", node, network)
     return text
+
+
+def _said_by_default(layer: Layer, framework: Framework) -> Iterator[str]:
+    """A model's config states every setting, and most of them go without saying."""
+    if isinstance(layer, Sliding) and layer.pad == "valid" and framework.is_keras:
+        yield "pad"
+    if isinstance(layer, Pool) and layer.strides == layer.kernels:
+        yield "stride"
 
 
 def _shortest(name: str, value: object, layer: Layer) -> object:

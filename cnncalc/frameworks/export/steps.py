@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from cnncalc.frameworks.export.convert import Inexpressible
+from cnncalc.frameworks.export.errors import Inexpressible
 from cnncalc.frameworks.names import option_for
 from cnncalc.frameworks.spelling import Spelling
 from cnncalc.layers import KINDS, Layer
@@ -35,6 +35,9 @@ class Step(NamedTuple):
     arguments: tuple[Argument, ...] = ()
     extra: tuple[str, ...] = ()  # statements that follow its making
     helper: str = ""  # a definition that the file needs
+
+    def made(self) -> str:
+        return self.maker.format(written(self.arguments))
 
 
 def literal(value: object) -> str:
@@ -88,13 +91,11 @@ def arguments_for(
     return tuple(found)
 
 
-def written(arguments: Sequence[Argument]) -> list[str]:
+def written(arguments: Sequence[Argument], *first: str) -> str:
     """The arguments that differ from their defaults."""
-    return [
-        literal(a.value) if a.positional else f"{a.key}={literal(a.value)}"
-        for a in arguments
-        if isinstance(a.value, Code) or a.value != a.default
-    ]
+    needed = [a for a in arguments if isinstance(a.value, Code) or a.value != a.default]
+    texts = [literal(a.value) if a.positional else f"{a.key}={literal(a.value)}" for a in needed]
+    return ", ".join([*first, *texts])
 
 
 def listed(count: int) -> str:

@@ -5,14 +5,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from keyword import kwlist
 
-from cnncalc.frameworks.export import (
-    torch_layers,
-    torch_steps,
-)
+from cnncalc.frameworks.export import torch_layers, torch_steps
 from cnncalc.frameworks.export.blocks import Body, Statement, titles
-from cnncalc.frameworks.export.naming import PYTHON, Names, camel_case, identifier
-from cnncalc.frameworks.export.python_file import PythonFile, signature, statement_lines, wrapped
-from cnncalc.frameworks.export.steps import Argument, Step, listed, written
+from cnncalc.frameworks.export.naming import PYTHON, Names, camel_case, identifier, numbered
+from cnncalc.frameworks.export.python_file import PythonFile, signature
+from cnncalc.frameworks.export.steps import Argument, Step, listed
 from cnncalc.frameworks.export.variables import variables
 from cnncalc.layers import TORCH
 from cnncalc.network import Network, Node
@@ -49,24 +46,29 @@ class TorchFile(PythonFile):
         self, name: str, parameters: Sequence[Argument], body: Body, shapes: bool
     ) -> list[str]:
         attributes = self.attributes(body)
-        lines = [f"class {name}(nn.Module):"]
-        lines += wrapped(4, "def __init__(", ["self", *signature(parameters)], "):")
-        lines.append("        super().__init__()")
+        lines = [
+            f"class {name}(nn.Module):",
+            f"    def __init__({signature(['self'], parameters)}):",
+            "        super().__init__()",
+        ]
         for statement in body.statements:
             if statement.output in attributes and not self.is_same_layer(statement.output):
                 lines += self.making(statement, attributes)
         return [*lines, "", *self.forward(body, attributes, shapes)]
 
     def attributes(self, body: Body) -> dict[Node, str]:
-        """The model's layers keep their names. A block's are conv1, bn1, conv2 and so on."""
+        """Labels, else conv1, bn1, conv2 and so on.
+
+        With no blocks, they are the summary's names, so that `--weights` takes the state_dict.
+        """
         made = [s for s in body.statements if s.step.maker or s.callee]
         total, seen = Counter(s.stem for s in made), Counter[str]()
         names = Names([*kwlist, *MODULE_ATTRIBUTES.split()])
         found: dict[Node, str] = {}
         for s in made:
             seen[s.stem] += 1
-            wanted = s.label or (f"{s.stem}{seen[s.stem]}" if total[s.stem] > 1 else s.stem)
-            if body is self.top and not s.callee:
+            wanted = s.label or (numbered(s.stem, seen[s.stem]) if total[s.stem] > 1 else s.stem)
+            if not self.definitions:
                 wanted = s.output.name
             if self.is_same_layer(s.output):
                 found[s.output] = found[self.converted.shares[s.output]]
@@ -77,19 +79,21 @@ class TorchFile(PythonFile):
 
     def making(self, statement: Statement, attributes: dict[Node, str]) -> list[str]:
         step, target = statement.step, attributes[statement.output]
-        maker = f"{statement.callee.name}({{}})" if statement.callee else step.maker
-        head, tail = maker.split("{}")
-        lines = wrapped(8, f"{target} = {head}", written(step.arguments), tail)
-        extra = [line.format(layer=target) for line in step.extra]
+        if statement.callee:
+            step = step._replace(maker=f"{statement.callee.name}({{}})")
+        made = step.made()
+        if statement.times > 1:
+            made = f"nn.Sequential(*[{made} for _ in range({statement.times})])"
+        lines = [f"{target} = {made}", *[line.format(layer=target) for line in step.extra]]
         if holder := self.converted.shares.get(statement.output):
             weights = [weight.name for weight in statement.output.result.weights]
-            extra += [f"{target}.{name} = {attributes[holder]}.{name}" for name in weights]
-        return lines + [" " * 8 + line for line in extra]
+            lines += [f"{target}.{name} = {attributes[holder]}.{name}" for name in weights]
+        return [" " * 8 + line for line in lines]
 
     def forward(self, body: Body, attributes: dict[Node, str], shapes: bool) -> list[str]:
         names = Names(PYTHON)
         fixed = self.input_names(body, names, "x")
-        lines = wrapped(4, "def forward(", ["self", *fixed.values()], "):")
+        lines = [f"    def forward({signature(['self', *fixed.values()])}):"]
         leaves = {
             s.output: attributes[s.output] for s in body.statements if s.step.use == "{layer}"
         }
@@ -100,16 +104,14 @@ class TorchFile(PythonFile):
             is_result = s is body.statements[-1] and body.outputs == [s.output]
             start = "return" if is_result else f"{found[s.output]} ="
             comment = f"  # {self.shape(s.output)}" if shapes else ""
-            lines += statement_lines(
-                8, f"{start} {s.step.use.format(*map(found.get, s.inputs))}{comment}"
-            )
+            lines.append(f"        {start} {s.step.use.format(*map(found.get, s.inputs))}{comment}")
             returns = [] if is_result else returns
         return lines + ([f"        return {', '.join(returns)}"] if returns else [])
 
 
 def _merged(body: Body, attributes: dict[Node, str], leaves: dict[Node, str]) -> list[Statement]:
     """The statements with their layers filled in, and each activation around what it follows."""
-    uses = Counter([*[node for s in body.statements for node in s.inputs], *body.outputs])
+    uses = body.uses()
     merged: list[Statement] = []
     for s in body.statements:
         if s.output in leaves:
@@ -118,7 +120,7 @@ def _merged(body: Body, attributes: dict[Node, str], leaves: dict[Node, str]) ->
         use = use.replace("{layer}", attributes.get(s.output, ""))
         last = merged[-1] if merged else None
         if last and s.inputs == (last.output,) and uses[last.output] == 1:
-            is_activation = use.startswith(("F.", "torch.sigmoid", "torch.tanh"))
+            is_activation = s.output.layer.is_activation and not s.callee
             if is_activation and len(last.step.use) < 48 and not last.step.use.startswith("F."):
                 use, s = use.replace("{0}", last.step.use), s._replace(inputs=merged.pop().inputs)
         merged.append(s._replace(step=Step(use)))

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from math import prod, sqrt
 
-from cnncalc.frameworks.export.convert import Inexpressible, Site
-from cnncalc.frameworks.export.windows import (
+from cnncalc.frameworks.export.convert import Site
+from cnncalc.frameworks.export.errors import Inexpressible
+from cnncalc.frameworks.export.rewrites import (
     alike,
     as_grouped,
     cropped,
+    in_two_steps,
     lowest_padding,
     margins,
-    pointwise,
+    plainly,
     windows_of,
 )
 from cnncalc.geometry import Resample, Transposed, Window
@@ -27,29 +29,18 @@ def rewrite(site: Site, layer: Layer, inputs: list[Node]) -> Node:
         case conv.ConvTranspose():
             return _transposed(site, layer, x)
         case conv.Separable():
-            site.role = "depthwise"
-            half = rewrite(site, as_grouped(layer, x.shape[0]), inputs)
-            site.role = ""
-            return site.add(pointwise(layer), half)
+            return in_two_steps(site, layer, x, rewrite)
         case conv.Depthwise():
-            return rewrite(site, as_grouped(layer, x.shape[0]), inputs)
+            return rewrite(site, as_grouped(site, layer), inputs)
         case conv.Conv():
             return _conv(site, layer, x)
         case pool.MaxPool() | pool.AvgPool():
             return _pool(site, layer, x)
-        case resize.Crop() | preprocessing.CenterCrop():
-            return cropped(site, x, [(-w.left, -w.right) for w in windows_of(site, Window)], "")
-        case resize.Pad():
-            pairs = [(w.left, w.right) for w in windows_of(site, Window)]
-            return site.add(layer.replace({"size": pairs}), x)
         case resize.Upsample():
             return _upsample(site, layer, x)
         case merge.Average():
             total = site.add(merge.Add(), *inputs, role="sum")
             return site.add(Scale(factor=1 / len(inputs)), total)
-        case activation.HardSigmoid() if (layer.slope, layer.offset) != (1 / 6, 0.5):
-            line = site.add(Scale(factor=layer.slope, offset=layer.offset), x, role="line")
-            return site.add(Clip(min=0, max=1), line)
         case activation.PReLU():
             return _prelu(site, layer, x)
         case LayerScale():
@@ -60,7 +51,7 @@ def rewrite(site: Site, layer: Layer, inputs: list[Node]) -> Node:
             return _with_fixed(site, merge.Add(), x, [0], layer.offset, "offset")
         case preprocessing.Standardize():
             return _standardize(site, layer, x)
-    return site.add(layer, *inputs)
+    return plainly(site, layer, inputs)
 
 
 def _conv(site: Site, layer: conv.Conv, x: Node) -> Node:

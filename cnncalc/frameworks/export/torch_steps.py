@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from functools import reduce
 
-from cnncalc.frameworks.export.convert import Inexpressible
+from cnncalc.frameworks.export.errors import Inexpressible
+from cnncalc.frameworks.export.rewrites import LOWEST
 from cnncalc.frameworks.export.steps import (
     Argument,
     Code,
@@ -19,7 +20,6 @@ from cnncalc.frameworks.export.steps import (
     scaled,
     written,
 )
-from cnncalc.frameworks.export.windows import LOWEST
 from cnncalc.frameworks.torch_table import CLASSES, FUNCTIONS
 from cnncalc.geometry import Window
 from cnncalc.layers import (
@@ -194,6 +194,8 @@ def _function(node: Node) -> Step:
                 raise Inexpressible("join of a batch with a tensor that has no batch axis")
             name = "cat" if isinstance(layer, merge.Concat) else "stack"
             return Step(f"torch.{name}({listed(count)}, dim={layer.axis})")
+        case pool.MaxUnpool():
+            return _unpool(node, layer)
         case pool.Reduction():
             name = next(word for word in ("sum", "max", "") if word in layer.kind) or "mean"
             axes = tuple(axis + 1 for axis in layer.reduced_axes(x))
@@ -226,10 +228,22 @@ def _function(node: Node) -> Step:
             return Step(f"torch.{layer.of}({{0}})")
         case elementwise.Clip():
             bounds = [Argument(name, getattr(layer, name), None) for name in ("min", "max")]
-            return Step(f"{{0}}.clamp({', '.join(written(bounds))})" if written(bounds) else "{0}")
+            return Step(f"{{0}}.clamp({written(bounds)})" if written(bounds) else "{0}")
         case activation.Activation():
             return _activation(layer)
     raise Inexpressible(f"`{layer.kind}`")
+
+
+def _unpool(node: Node, layer: pool.MaxUnpool) -> Step:
+    """The positions of the maxima come from pooling the second tensor again."""
+    windows = layer.pool_windows(node.result.x)
+    if any(w.left != w.right or w.left > w.kernel // 2 for w in windows):
+        raise Inexpressible("unpooling with this padding")
+    sizes = zip(*[(w.kernel, w.stride, w.left) for w in windows])
+    window = ", ".join(literal(brief(size)) for size in sizes)
+    ceil = ", ceil_mode=True" if layer.ceil else ""
+    places = f"F.max_pool{layer.rank}d({{1}}, {window}{ceil}, return_indices=True)[1]"
+    return Step(f"F.max_unpool{layer.rank}d({{0}}, {places}, {window}, {literal(node.shape[1:])})")
 
 
 def _activation(layer: Layer) -> Step:
@@ -237,5 +251,5 @@ def _activation(layer: Layer) -> Step:
     settings = own_settings(layer, *layer.positional)
     if isinstance(layer, activation.GELU) and layer.approximate:
         settings["approximate"] = "tanh"
-    arguments = ", ".join(["{0}", *written(arguments_for(FUNCTIONS[name], settings))])
+    arguments = written(arguments_for(FUNCTIONS[name], settings), "{0}")
     return Step(f"{'torch' if name in ('sigmoid', 'tanh') else 'F'}.{name}({arguments})")

@@ -27,10 +27,13 @@ def variables(body: Body, fixed: Mapping[Node, str], names: Names) -> dict[Node,
         following = body.statements[place + 1 : place + 2]
         goes_on = not following or statement.output in following[0].inputs
         stem = "skip" if goes_on else "branch"
-        if last_use.get(statement.output, place) <= place + 1:
+        label = statement.label or statement.stem
+        if statement.output not in last_use:
+            stem = "_unused"
+        elif last_use[statement.output] == place + 1:
             stem = "x" if spare["x"] or "x" not in names.taken else "y"
-        elif statement.label and len(statement.label) <= _LONGEST_LABEL:
-            stem = snake_case(statement.label, stem)
+        elif len(label) <= _LONGEST_LABEL and not label.startswith(statement.stem):
+            stem = snake_case(label, stem)
         name = found[statement.output] = spare[stem].pop() if spare[stem] else names.new(stem)
         stems[name] = stem
     return found

@@ -1,34 +1,24 @@
 """Adds a config's layers to the Builder. Nested models are opened, and each is a block."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 from cnncalc import limits
 from cnncalc.diagnostics import Call, Source, too_large
+from cnncalc.frameworks.dialects import KerasDialect
 from cnncalc.frameworks.keras_files.classes import Translator
 from cnncalc.frameworks.keras_files.models import Entry, Model, Parser, Use, blaming
 from cnncalc.frameworks.keras_files.operations import Operation, operation_name
 from cnncalc.frameworks.keras_files.values import Reference, decoded
-from cnncalc.frameworks.keras_table import CLASSES
-from cnncalc.frameworks.names import option_for
 from cnncalc.layers import KERAS, BadArgument, Layer, Shape, values
 from cnncalc.layers.rearrange import Permute
-from cnncalc.network import Builder, Dialect, Node, Origin
+from cnncalc.network import Builder, Node, Origin
 from cnncalc.wording import plural, quoted
 
 Holders = dict[tuple[Entry, int], Node]  # the first use of the weights of each row of a layer
 Tensors = dict[tuple[str, int], list[Node]]  # the outputs of each call, by layer and number
-
-
-class ConfigDialect(Dialect):
-    """A fix is written with Keras's argument names."""
-
-    def settings(self, layer: Layer, settings: Mapping[str, object]) -> str:
-        spelling = next((s for s in CLASSES.values() if s.kind == layer.kind), None)
-        keys = {option_for(k, spelling): k for k in spelling.positional.split()} if spelling else {}
-        return ", ".join(f"{keys.get(name, name)}={value!r}" for name, value in settings.items())
 
 
 class ConfigReader:
@@ -72,7 +62,7 @@ class ConfigReader:
         network = builder.network
         network.name = self.top.name or os.path.splitext(os.path.basename(self.file))[0]
         network.file, network.framework = self.file, self.framework
-        network.dialect = ConfigDialect()
+        network.dialect = KerasDialect()
         network.notes += self.notes
         inputs = [self._input(builder, entry, shape) for entry, shape in self.shapes]
         run = _Run(self, builder)
