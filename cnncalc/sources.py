@@ -18,6 +18,16 @@ Vars = Mapping[str, object] | None
 
 _NAMED_OBJECT = re.compile(r"(.+\.py|[^\W\d][\w.]+):([^\W\d][\w.]*)")
 _KERAS_CONFIG = re.compile(r'"class_name"\s*:')
+_KERAS_ARCHIVES = (".keras", ".h5", ".hdf5")
+# Files that people may expect to work, and what to give in their place.
+_NOT_READ = {
+    **dict.fromkeys(
+        (".pt", ".pth", ".ckpt", ".pkl", ".safetensors"),
+        "give the file with the model's code, as in `model.py` or `model.py:Net`",
+    ),
+    **dict.fromkeys((".pb", ".tflite"), "give the model as a .keras or an .onnx file"),
+    ".ipynb": "export the notebook as a .py script, and give that",
+}
 
 
 def reader_for(source: object, vars: Vars = None) -> Reader:
@@ -34,7 +44,10 @@ def reader_for(source: object, vars: Vars = None) -> Reader:
 def _opened(path: str) -> Source | str:
     """The text that a path or name stands for; a binary model or a named object stays a string."""
     if path == "-" or (os.path.exists(path) and not os.path.isdir(path)):
-        return path if path.lower().endswith((".onnx", ".keras")) else read_source(path)
+        ending = os.path.splitext(path)[1].lower()
+        if ending in _NOT_READ:
+            raise SpecError(f"{ending} files are not read", advice=_NOT_READ[ending], file=path)
+        return path if ending in (".onnx", *_KERAS_ARCHIVES) else read_source(path)
     return path if _NAMED_OBJECT.fullmatch(path) else bundled_source(path)
 
 
@@ -57,7 +70,7 @@ def _model_reader(source: object) -> Reader:
         from cnncalc.frameworks.keras_files import config_reader
 
         return config_reader(source)
-    if isinstance(source, str) and name.endswith(".keras"):
+    if isinstance(source, str) and name.endswith(_KERAS_ARCHIVES):
         from cnncalc.frameworks.keras_files import archive_reader
 
         return archive_reader(source)

@@ -61,6 +61,13 @@ def test_a_file_with_no_spec_in_it(folder, name, content, words):
     assert words in result.stderr and name in result.stderr
 
 
+@pytest.mark.parametrize("name", ["model.pt", "model.PTH", "model.tflite", "work.ipynb"])
+def test_a_file_of_another_kind_says_what_to_give(folder, name):
+    (folder / name).write_bytes(b"PK\3\4")
+    result = cli("summary", name)
+    assert result.exit_code == 2 and "are not read" in result.stderr and "give" in result.stderr
+
+
 def test_fifty_thousand_layers_are_within_the_limits():
     network = cnncalc.loads("input 8x8x2\n" + "conv 2 3 same\n" * 50_000)
     assert network.counts.params == 50_000 * 38
