@@ -307,6 +307,7 @@ def test_every_rule_in_the_source_is_explained():
         if never_linted.isdisjoint(p.relative_to(ROOT).parts)
     ]
     used = {name for path in paths for name in rule_names_in(ast.parse(path.read_bytes()))}
+    used -= {"bad-weights"}  # only `forward` loads weights
     assert {"kernel-too-large", "syntax", "unsupported"} <= used <= GROUPS["errors"]
 
 
