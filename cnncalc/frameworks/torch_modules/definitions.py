@@ -1,7 +1,6 @@
 """Where the user's code made each module. That line is the one that a fix would change."""
 
 import ast
-import inspect
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,8 +53,8 @@ class Definitions:
 
     def class_code(self, module: nn.Module) -> Code | None:
         """The user's file that holds a module's `__init__`."""
-        start = getattr(inspect.unwrap(type(module).__init__), "__code__", None)
-        code = start and self.places.own_code(start.co_filename)
+        start = self.places.start_of(type(module).__init__)
+        code = self.places.code_of(start) if start else None
         try:
             return code if code and code.tree else None
         except SpecError:  # a notebook's cell need not be plain Python

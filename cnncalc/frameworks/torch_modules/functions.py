@@ -4,14 +4,27 @@ The model's data are empty tensors that stand in for ours. Asked for their sizes
 numbers, so code that tests, unpacks or loops over a shape works, as it would not under torch.fx.
 """
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
+from torch import nn
+from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
 from cnncalc.diagnostics import Span, SpecError
-from cnncalc.frameworks.torch_ops import Place, Stored, Tensor, Translator, apply, flattened
+from cnncalc.frameworks.torch_modules.loan import Writes
+from cnncalc.frameworks.torch_ops import (
+    STATISTICS,
+    Place,
+    Stored,
+    Tensor,
+    Translator,
+    apply,
+    flattened,
+    is_known,
+)
 from cnncalc.network.builder import Halt
 
 # Questions that the stand-in can answer by itself.
@@ -22,9 +35,12 @@ _HARMLESS = {
 }
 _OPERATORS = {"truediv": "div", "idiv": "div_", "itruediv": "div_", "ipow": "pow_"}
 _OPERATORS |= {f"i{name}": f"{name}_" for name in ("add", "sub", "mul")}
-_REFLECTED = {f"r{name}": name for name in ("add", "sub", "mul", "div", "matmul")}
+_REFLECTED = {f"r{name}": name for name in ("add", "sub", "mul", "div", "pow", "matmul")}
 _REFLECTED["rtruediv"] = "div"
 _NEED_VALUES = ("bool", "int", "item", "index", "tolist", "numpy", "array")
+_COMPILED = "the data passes through code that cannot be traced, such as TorchScript"
+# Compiled code gets here only as PyTorch works out what its empty results look like.
+_META_KERNELS = ("torch._refs", "torch._prims", "torch._meta", "torch._decomp")
 _PRODUCTS = ("linear", "matmul", "mm", "bmm", "addmm", "einsum", "conv")
 
 
@@ -39,17 +55,40 @@ def _name(function: Any) -> str:
 
 
 class Functions(TorchFunctionMode):
-    def __init__(self, t: Translator, where: Callable[[], Span | None]) -> None:
+    def __init__(self, t: Translator, root: nn.Module, where: Callable[[], Span | None]) -> None:
         super().__init__()
-        self.t, self.where = t, where
+        self.t, self.root, self.where = t, root, where
         # By id. Each entry keeps its tensor alive, so that no id is used twice.
         self.known: dict[int, tuple[torch.Tensor, Tensor | Stored]] = {}
-        self._undo: list[Callable[[], object]] = []
+        self.writes = Writes(root.modules())
         self.stopped: Exception | None = None  # kept, as the model's own `except` may swallow it
+        self.has_values = True
+        self._register()
+
+    def _register(self) -> None:
+        """Name the parameters and buffers. One that is held twice keeps its first name."""
+        for path, module in self.root.named_modules():
+            for name, tensor in (*module._parameters.items(), *module._buffers.items()):
+                if tensor is None or id(tensor) in self.known:
+                    continue
+                self.has_values &= not (is_lazy(tensor) or tensor.is_meta)
+                if not is_lazy(tensor):
+                    stored, is_parameter = Stored(tensor.shape, tensor), name in module._parameters
+                    stored.name = f"{path}.{name}".lstrip(".")
+                    if is_parameter or name in STATISTICS:
+                        stored.held(
+                            stored.name, is_parameter, is_parameter and tensor.requires_grad
+                        )
+                    self.known[id(tensor)] = tensor, stored
+
+    def undo_writes(self) -> None:
+        self.writes.undo(value for _, value in self.known.values() if isinstance(value, Stored))
 
     def ours(self, value: Any) -> Any:
         """A value with each of PyTorch's tensors in it replaced."""
         if isinstance(value, torch.Tensor):
+            if id(value) not in self.known and isinstance(value, nn.Parameter):
+                self._register()  # `forward` may have added a layer, once it knew a size
             if id(value) not in self.known:
                 self.known[id(value)] = value, self._constant(value)
             return self.known[id(value)][1]
@@ -63,10 +102,9 @@ class Functions(TorchFunctionMode):
 
     def _constant(self, value: torch.Tensor) -> Stored:
         if value.is_meta and not value.numel():
-            message = "this tensor comes from code that cannot be traced, such as TorchScript"
-            raise self.t.refusal(message)
+            raise self.t.refusal(_COMPILED)
         stored = Stored(value.shape, value)
-        stored.is_parameter = isinstance(value, torch.nn.Parameter)
+        stored.is_parameter = isinstance(value, nn.Parameter)
         return stored
 
     def theirs(self, value: Any) -> Any:
@@ -105,6 +143,8 @@ class Functions(TorchFunctionMode):
         name, options = _name(func), dict(kwargs or {})
         if not self.traced((args, options)):
             return self._really(func, name, args, options)
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(_META_KERNELS):
+            name = "compiled"
         if name in _HARMLESS:
             return func(*args, **options)
         if name == "device":
@@ -119,11 +159,15 @@ class Functions(TorchFunctionMode):
     def _translate(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         span = self.where()
         self.t.place = place = Place(span, {}, span)
+        if name == "compiled":
+            raise self.t.refusal(_COMPILED)
         if name in _NEED_VALUES:
             raise self.t.refusal("what happens here depends on the input's values, not its shape")
         values = self.ours(args)
         if name in _REFLECTED:
             name, values = _REFLECTED[name], values[::-1]
+        if not is_known(name):
+            raise self.t.unknown(name)
         result = apply(self.t, name, values, {k: self.ours(v) for k, v in kwargs.items()}, place)
         if name.endswith("_") and isinstance(values[0], Stored):
             if args[0]._is_view():
@@ -134,8 +178,9 @@ class Functions(TorchFunctionMode):
     def _really(self, func: Any, name: str, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         """Work on weights and constants is just done. Its result remembers their parameters."""
         target = kwargs.get("out", args[0] if args else None)
-        if isinstance(target, torch.Tensor):
-            self._protect(target, name, "out" in kwargs or bool(kwargs.get("inplace")))
+        is_write = name in ("set", "setitem") or name.endswith("_") or kwargs.get("inplace")
+        if isinstance(target, torch.Tensor) and (is_write or "out" in kwargs):
+            self.writes.keep(target)
         result = func(*args, **kwargs)
         made = [tensor for tensor in flattened(result) if isinstance(tensor, torch.Tensor)]
         entries = [self.known.get(id(value)) for value in flattened((args, kwargs))] if made else []
@@ -146,17 +191,3 @@ class Functions(TorchFunctionMode):
         if made and name.startswith(_PRODUCTS):
             self.t.builder.note("Products that do not depend on the input are not in the MACs.")
         return result
-
-    def restore(self) -> None:
-        """Take back what the model wrote into its tensors."""
-        for undo in reversed(self._undo):
-            undo()
-
-    def _protect(self, tensor: torch.Tensor, name: str, is_written: bool) -> None:
-        """Keep what is about to be overwritten, since it may be the module's."""
-        if name == "set":
-            data = tensor.data
-            self._undo.append(lambda: setattr(tensor, "data", data))
-        elif is_written or name == "setitem" or name.endswith("_"):
-            copy = tensor.detach().clone()
-            self._undo.append(lambda: tensor.data.copy_(copy))

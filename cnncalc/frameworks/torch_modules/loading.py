@@ -18,22 +18,29 @@ from cnncalc.frameworks.torch_modules.places import Places
 from cnncalc.wording import did_you_mean, listing, quoted
 
 _WHOLE_FILE = (
-    'the whole file runs, but for what stands under `if __name__ == "__main__":`; '
-    "without a name after it, it is only read"
+    'move training code under `if __name__ == "__main__":`, '
+    "or give the file without a name after it, to have it read and not run"
 )
 
 
 def load_named(where: str, name: str) -> object:
     """A module that the file holds, or the one that its class or function returns."""
     with _as_if_imported(where):
-        try:
+        with _reported(where, where, _WHOLE_FILE * where.endswith(".py")):
             found = _attribute(_imported(where), name, where)
+        with _reported(f"{name}()", where):
             return _made(found, name, where)
-        except SpecError:
-            raise
-        except (Exception, SystemExit) as error:
-            advice = _WHOLE_FILE if where.endswith(".py") else ""
-            raise Places().failure(f"running {quoted(where, 200)}", error, where, advice) from None
+
+
+@contextmanager
+def _reported(running: str, where: str, advice: str = "") -> Iterator[None]:
+    """Whatever the user's code raises becomes an error on its line."""
+    try:
+        yield
+    except SpecError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise Places().failure(f"running {quoted(running, 200)}", error, where, advice) from None
 
 
 @contextmanager
@@ -97,7 +104,7 @@ def _made(found: Any, name: str, where: str) -> object:
         advice = 'save it with `model.save("model.keras")`, and give that file'
         raise SpecError(f"{quoted(name)} is a Keras model; only PyTorch's are run", advice=advice)
     if not isinstance(found, nn.Module):
-        message = f"{quoted(name)} gives a value of type `{type(found).__name__}`, not a module"
+        message = f"{quoted(name)} gives a value of type `{type(found).__name__}`, not an nn.Module"
         raise SpecError(message, file=where)
     return found
 

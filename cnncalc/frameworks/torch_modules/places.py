@@ -1,5 +1,6 @@
 """Which of the user's lines is running, or raised an error."""
 
+import inspect
 import linecache
 import os
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import islice
 from types import CodeType, FrameType
+from typing import Any
 
 from cnncalc.diagnostics import Source, Span, SpecError
 from cnncalc.frameworks.python_code import Code
@@ -41,11 +43,21 @@ class Places:
             self._codes[path] = Code(Source(name, text)) if text else None
         return self._codes[path]
 
-    def own_code(self, path: str) -> Code | None:
-        return self.code(path) if _standing(path) == _OWN else None
-
     def code_of(self, span: Span) -> Code:
         return next(code for code in self._codes.values() if code and code.source is span.source)
+
+    def start_of(self, function: Any) -> Span | None:
+        """The `def` line of one of the user's functions."""
+        start = getattr(inspect.unwrap(function), "__code__", None)
+        if not (
+            start
+            and _standing(start.co_filename) == _OWN
+            and (code := self.code(start.co_filename))
+        ):
+            return None
+        ends = (code.offset(start.co_firstlineno, column) for column in (0, sys.maxsize))
+        line = Span(code.source, *ends)
+        return line._replace(start=line.end - len(line.text.lstrip()))
 
     def running(self, outermost: FrameType | None) -> Span | None:
         frames = _frames(sys._getframe(1), outermost)

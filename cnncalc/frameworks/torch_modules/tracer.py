@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn.modules.lazy import LazyModuleMixin
-from torch.nn.parameter import is_lazy
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.torch_modules import library
@@ -18,7 +17,6 @@ from cnncalc.frameworks.torch_modules.definitions import Definitions, class_name
 from cnncalc.frameworks.torch_modules.functions import Functions
 from cnncalc.frameworks.torch_modules.loan import on_loan
 from cnncalc.frameworks.torch_ops import (
-    STATISTICS,
     Place,
     Stored,
     Translator,
@@ -54,33 +52,17 @@ class Trace:
         self.root, self.t, self.definitions, self.layers = root, t, definitions, layers
         self.modules = dict(root.named_modules())
         self.frame: FrameType | None = None  # no frame outside this one is the model's
-        self.functions = Functions(t, self._running)
+        self.functions = Functions(t, root, self._running)
         self.called: set[int] = set()
         self.caller: nn.Module | None = None
-        self.has_values = True
-        for path, module in self.modules.items():
-            self._register(module, f"{path}." if path else "")
 
     def _running(self) -> Span | None:
         return self.definitions.places.running(self.frame)
 
-    def _register(self, module: nn.Module, prefix: str) -> None:
-        known = self.functions.known
-        for name, tensor in (*module._parameters.items(), *module._buffers.items()):
-            if tensor is None or id(tensor) in known:
-                continue
-            is_parameter = name in module._parameters
-            self.has_values &= not (is_lazy(tensor) or tensor.is_meta)
-            if not is_lazy(tensor):
-                stored = Stored(tensor.shape, tensor)
-                stored.name = prefix + name
-                if is_parameter or name in STATISTICS:
-                    stored.held(stored.name, is_parameter, is_parameter and tensor.requires_grad)
-                known[id(tensor)] = tensor, stored
-
     def run(self) -> None:
         t, functions = self.t, self.functions
-        args, kwargs = self._arguments()
+        start = self.definitions.places.start_of(self.root.forward)
+        args, kwargs = self._arguments(start)
         self.frame = sys._getframe()
         try:
             with on_loan(self.modules, self._call), functions:
@@ -90,16 +72,16 @@ class Trace:
             raise functions.stopped or places.failure("`forward`", error, t.network.file) from None
         finally:
             self.frame = None
-            functions.restore()
+            functions.undo_writes()
         if functions.stopped:
             raise functions.stopped
         fields = vars(result) if hasattr(result, "__dataclass_fields__") else result
-        t.finish(functions.ours(list(flattened(fields))), None)
+        t.finish(functions.ours(list(flattened(fields))), start)
         record_unused(t, self, self.root)
-        if self.has_values:
+        if functions.has_values:
             t.network.stored_weights = partial(library.stored_weights, t)
 
-    def _arguments(self) -> tuple[list[torch.Tensor], dict[str, torch.Tensor]]:
+    def _arguments(self, start: Span | None) -> tuple[list[torch.Tensor], dict[str, torch.Tensor]]:
         """A stand-in for each argument that `forward` needs, and each other one that is named."""
         typed = self.t.network.changes.typed_inputs
         parameters = inspect.signature(self.root.forward).parameters
@@ -112,7 +94,7 @@ class Trace:
                     keywords.add(name)
                 names.append(name)
         names = names or ["x"]
-        inputs = dict(zip(names, self.functions.theirs(tuple(self.t.inputs(names)))))
+        inputs = dict(zip(names, self.functions.theirs(tuple(self.t.inputs(names, (), start)))))
         kwargs = {name: inputs.pop(name) for name in keywords}
         return list(inputs.values()), kwargs
 
@@ -150,7 +132,8 @@ class Trace:
     ) -> Any:
         t, defined, used = self.t, self.definitions.of(module), self._use(module)
         if defined:
-            t.place = Place(defined, {}, defined, None if used == defined else used)
+            is_told = used in (defined, t.calls and t.calls[-1].span)
+            t.place = Place(defined, {}, defined, None if is_told else used)
         else:
             t.place = Place(used, {}, id(module))
         t.operation = layer.kind

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import prod
+from math import log, prod
 from typing import Any, NamedTuple
 
 from cnncalc.frameworks.torch_ops.batch_axis import FIRST
@@ -51,9 +51,11 @@ def _function(t: Translator, x: Tensor, name: str) -> Tensor:
     return t.add(elementwise.Function(of=name), [x])
 
 
-def power(t: Translator, x: Tensor, exponent: Any) -> Tensor:
+def power(t: Translator, x: Any, exponent: Any) -> Tensor:
     """A learned exponent, as in GeM pooling, has a meaning only for a base above 0."""
     exponent = _plain(exponent)
+    if isinstance(x, int | float):
+        return _function(t, scale(t, exponent, log(x)), "exp")
     if isinstance(exponent, Stored) and exponent.sources:
         return _function(t, multiply(t, _function(t, x, "log"), exponent), "exp")
     if not isinstance(exponent, int | float):

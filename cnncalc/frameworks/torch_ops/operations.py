@@ -22,6 +22,7 @@ _HANDLERS: dict[str, Callable[..., Any]] = {
     **arithmetic.OPERATIONS,
     **weighted.OPERATIONS,
 }
+_KNOWN = {*FUNCTIONS, *_HANDLERS}
 _NUMPY_KEYS = {"axis": "dim", "keepdims": "keepdim"}  # PyTorch takes these too
 
 
@@ -51,15 +52,18 @@ def layer_for(
     return layer, {option: span for option, span in zip(options, spans) if span}
 
 
+def is_known(name: str) -> bool:
+    return name.removesuffix("_") in _KNOWN
+
+
 def apply(
     t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[str, Any], place: Place
 ) -> Any:
     """Translate one call. For a method, the tensor is the first of `args`."""
     plain = name.removesuffix("_")
     t.place, t.operation = place, plain
-    if plain not in FUNCTIONS and plain not in _HANDLERS:
-        advice = did_you_mean(name, [*FUNCTIONS, *_HANDLERS])
-        raise t.refusal(f"cnncalc does not know the operation {quoted(name)}", advice)
+    if not is_known(name):
+        raise t.unknown(name, did_you_mean(name, sorted(_KNOWN)))
     kwargs = {_NUMPY_KEYS.get(key, key): value for key, value in kwargs.items()}
     if not args and "input" in kwargs:
         args = [kwargs.pop("input")]
@@ -79,7 +83,7 @@ def _translated(t: Translator, name: str, args: Sequence[Any], kwargs: Mapping[s
     """A row of the table comes first. A name that also has a handler falls back on that."""
     if kwargs.get("return_indices") and f"{name}_with_indices" in _HANDLERS:
         name += "_with_indices"
-    if name in FUNCTIONS:
+    if name in FUNCTIONS and isinstance(args[0], Tensor):
         try:
             layer, spans = layer_for(FUNCTIONS[name], args[1:], kwargs, t.place, 1)
         except SpecError:

@@ -38,23 +38,18 @@ def unpool(
     output_size: Any = None,
 ) -> Tensor:
     """The layer finds the maxima again, so it takes the pool's window and its input."""
-    if not isinstance(indices.pool, pool.MaxPool) or max(indices.pool.dilation) > 1:
-        raise ValueError
-    layer = pool.MaxUnpool(
-        rank,
-        size=output_size and output_size[-rank:],
-        kernel=kernel_size,
-        stride=stride,
-        pad=padding,
-        ceil=indices.pool.ceil,
-    )
-    if (layer.kernels, layer.strides, layer.margins()) != (
-        indices.pool.kernels,
-        indices.pool.strides,
-        indices.pool.margins(),
-    ):
+    pooled = indices.pool
+    if not isinstance(pooled, pool.MaxPool):
+        raise TypeError
+    window = {"kernel": kernel_size, "stride": stride, "pad": padding, "ceil": pooled.ceil}
+    if _window(pool.MaxPool(rank, **window)) != _window(pooled):
         raise t.refusal("this unpooling has another window than the pool that gave its indices")
+    layer = pool.MaxUnpool(rank, output_size=output_size and output_size[-rank:], **window)
     return t.add(layer, [x, Tensor(indices.node)], spans={})
+
+
+def _window(layer: pool.MaxPool) -> object:
+    return layer.kernels, layer.strides, layer.dilations, layer.margins()
 
 
 def lp_pool(

@@ -22,7 +22,7 @@ from cnncalc.layers import (
     resize,
 )
 from cnncalc.network import Builder, Counts, Node, Origin
-from cnncalc.wording import listing, times
+from cnncalc.wording import listing, quoted, times
 
 Weights = Mapping[str, Stored]  # under the layer's own names: weight, bias, running_mean, …
 
@@ -121,6 +121,9 @@ class Translator:
         error = unsupported(message, self.place.span, advice)
         error.diagnostic = error.diagnostic._replace(calls=self.calls)
         return error
+
+    def unknown(self, operation: str, advice: str = "") -> SpecError:
+        return self.refusal(f"cnncalc does not know the operation {quoted(operation)}", advice)
 
     @property
     def path(self) -> str:
