@@ -1,46 +1,77 @@
 """What PyTorch itself says of a module, to compare cnncalc with."""
 
+import inspect
+
 import numpy as np
 import torch
+from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 import cnncalc
 from cnncalc.frameworks.torch_ops import flattened
+from cnncalc.frameworks.torch_table import CLASSES
+
+_BATCH = 2
 
 
-def run(module, *shapes):
-    """A real forward pass on two samples: its inputs, outputs, MACs and each call's shape."""
-    calls, hooks = {}, []
-    for path, layer in module.named_modules():
-        if type(layer).__module__.startswith("torch.nn") and not list(layer.children()):
+def load(module, *shapes):
+    names = inspect.signature(module.forward).parameters
+    return cnncalc.load(module, input=dict(zip(names, shapes)) if shapes[1:] else shapes[0])
 
-            def record(layer, inputs, output, path=path):
-                calls.setdefault(path, tuple(output.shape[1:]) or (1,))
 
-            if not isinstance(layer, torch.nn.Identity | torch.nn.Sequential):
-                hooks.append(layer.register_forward_hook(record))
+def sample(network, device):
+    """Random inputs. Those that an embedding reads are small whole numbers."""
     torch.manual_seed(0)
-    inputs = [torch.randn(2, *shape) for shape in shapes]
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
+    for node in network.inputs:
+        if network.consumers[node.index][0].layer.kind == "embedding":
+            yield torch.randint(10, (_BATCH, *node.shape)).squeeze(1)
+        else:
+            yield torch.randn(_BATCH, *node.shape, device=device)
+
+
+def run(module, inputs):
+    """PyTorch's outputs, its MACs for one sample, and the shape that each plain layer gives."""
+    shapes, hooks = {}, []
+    for path, layer in module.named_modules():
+
+        def record(layer, inputs, output, path=path):
+            output = next(flattened(output))
+            if len(output) == _BATCH:  # not where windows are folded into the batch
+                shapes.setdefault(path, tuple(output.shape[1:]) or (1,))
+
+        if type(layer).__name__ in CLASSES and not isinstance(layer, nn.Identity | nn.Dropout):
+            hooks.append(layer.register_forward_hook(record))
+    # The counter does not see into the fused attention kernels for the CPU.
+    with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
+        torch.backends.mha.set_fastpath_enabled(False)
         outputs = list(flattened(module.eval()(*[x.clone() for x in inputs])))
     for hook in hooks:
         hook.remove()
-    return inputs, outputs, counter.get_total_flops() // 4, calls
+    return outputs, counter.get_total_flops() / (2 * _BATCH), shapes
 
 
-def assert_matches(network, module, *shapes, values=False):
+def assert_matches(module, *shapes):
+    """Shapes, parameters and MACs agree; so do the outputs, if the module has values."""
+    network = load(module, *shapes)
     assert not network.diagnostics
-    inputs, outputs, macs, calls = run(module, *shapes)
+    is_meta = any(p.is_meta for p in module.parameters())
+    inputs = list(sample(network, "meta" if is_meta else "cpu"))
+    outputs, macs, layers = run(module, inputs)
     shape_of = {node.name: node.shape for node in network.layers}
-    assert {path: shape_of.get(path) for path in calls} == calls
+    assert {path: shape_of.get(path) for path in layers} == layers
     assert [n.shape for n in network.outputs] == [tuple(y.shape[1:]) or (1,) for y in outputs]
     assert network.counts.params == sum(p.numel() for p in module.parameters())
-    trainable = sum(p.numel() for p in module.parameters() if p.requires_grad)
-    assert network.counts.trainable == trainable
+    assert network.counts.trainable == sum(
+        p.numel() for p in module.parameters() if p.requires_grad
+    )
     assert network.macs == macs
-    if values:
+    if not is_meta:
         weights = None if network.stored_weights else module.state_dict()
-        ours = cnncalc.Runner(network, weights)(inputs[0].numpy())
-        for mine, theirs in zip(flattened(ours), outputs, strict=True):
-            tolerance = 1e-3 * float(theirs.abs().max())
-            np.testing.assert_allclose(mine.reshape(theirs.shape), theirs, atol=tolerance)
+        arrays = [x.reshape(_BATCH, *node.shape).numpy() for x, node in zip(inputs, network.inputs)]
+        for ours, theirs in zip(
+            flattened(cnncalc.Runner(network, weights)(*arrays)), outputs, strict=True
+        ):
+            tolerance = 2e-4 * float(theirs.abs().max())
+            np.testing.assert_allclose(ours.reshape(theirs.shape), theirs, atol=tolerance)
+    return network
