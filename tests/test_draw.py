@@ -90,6 +90,14 @@ def test_blocks_are_found_in_a_network_that_names_none():
     assert [c[:15] for c in captions("-e", spec)[1:]] == ["×5 | sequence A", "×3 | sequence B"]
 
 
+def test_a_block_that_repeats_anywhere_stays_closed():
+    blocks = (
+        "block unit c:\n  conv c 1 -> conv c 3 same\nblock stage:\n  maxpool 2 -> unit 8 -> unit 8"
+    )
+    boxes = captions("-e", f"input 8x8x3\n{blocks}\nunit 4 -> stage")
+    assert [box[:9] for box in boxes[1:]] == ["unit | 8×", "maxpool 2", "×2 | unit"]
+
+
 def test_insets_show_the_commonest_design():
     panels = Figure(cnncalc.load("efficientnet_b0")).insets
     assert [panel.title.text for panel in panels] == [
@@ -186,7 +194,7 @@ def test_fields_are_drawn_in_the_axes_of_the_input():
         (["mnist", "-o", "old.svg", "--image", "photo.png"], "--image is for a page"),
         (["mnist", "-o", "old.html", "--image", "net.cnn"], "not an image"),
         (["mnist", "-o", "photo.png", "--format", "html", "--image", "photo.png"], "overwrite"),
-        (["-e", "input 9000x1\nrepeat 2001:\n  conv1d 1 2", "-o", "old.svg"], "limit is 2,000"),
+        (["-e", "input 9000x1\nrepeat 5000:\n  conv1d 1 2", "-o", "old.svg"], "limit is 5,000"),
         (["-e", "input 4\nrepeat 10001:\n  relu", "-o", "old.html"], "limit is 10,000"),
     ],
 )

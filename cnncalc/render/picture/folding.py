@@ -36,7 +36,10 @@ def _best_view(tree: Tree) -> list[Part]:
     """Open blocks that do not repeat, while the figure stays small or one hides the rest."""
     parts = _folded(tree, tree.parts)
     layers = sum(len(part.nodes) for part in parts)
-    while closed := _unrepeated(parts):
+    # A block of a kind that folds to ×n anywhere stays closed everywhere, to look alike.
+    inner = [part for block in tree.blocks() for part in _folded(tree, block.children, False)]
+    repeated = {part.title for part in inner if part.copies[1:]}
+    while closed := _unrepeated(parts, repeated):
         wider = _opened(tree, parts, set(closed))
         if len(wider) > _COMFORTABLE:
             largest = max(closed, key=lambda part: len(part.nodes))
@@ -47,10 +50,9 @@ def _best_view(tree: Tree) -> list[Part]:
     return parts
 
 
-def _unrepeated(parts: list[Part]) -> list[Part]:
-    """Blocks of a kind that is folded to ×n elsewhere stay closed too, to look alike."""
-    repeated = {part.title for part in parts if part.copies[1:]}
-    return [p for p in parts if p.children and not p.copies[1:] and p.title not in repeated]
+def _unrepeated(parts: list[Part], repeated: set[str]) -> list[Part]:
+    repeated = repeated | {part.title for part in parts if part.copies[1:]}
+    return [part for part in parts if part.children and part.title not in repeated]
 
 
 def _opened(tree: Tree, parts: list[Part], chosen: set[Part]) -> list[Part]:

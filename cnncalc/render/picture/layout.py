@@ -17,7 +17,7 @@ from cnncalc.diagnostics import too_large
 from cnncalc.render.picture.boxes import BADGE_ROOM, Box
 from cnncalc.render.picture.strands import Plan
 
-MOST_BOXES = 2_000
+MOST_BOXES = 5_000
 MOST_WIRE = 200_000  # the lengths of all wires together, in columns
 _FOLD = "put layers in blocks, or fold more of them with a smaller --depth"
 

@@ -168,6 +168,9 @@ function mark(number) {
   }
 }
 
+// A wide figure shrinks only while its labels can be read. Past that, it scrolls.
+const figure = document.querySelector("#figure svg");
+figure.style.minWidth = `${0.58 * figure.width.baseVal.value}px`;
 for (const { element, runs } of boxes) {
   set(element, { tabindex: 0, role: "button" });
   element.onclick = () => choose(runs[0][0]);
