@@ -36,6 +36,7 @@ model = keras.Sequential([
         4, 3,
     ),
     layers.BatchNormalization(),
+    layers.ReLU(),
     layers.Flatten(),
     layers.Dense(1, activation="softmax"),
 ])
@@ -201,6 +202,11 @@ def test_a_model_out_of_reach_is_listed_but_does_not_fail():
     assert result.exit_code == 0 and result.stdout.endswith("in 1 file; 1 skipped.\n")
 
 
+def test_text_lists_only_the_first_skipped_models():
+    write({"net.cnn": CLEAN, **{f"{n}.py": TORCH for n in range(8)}})
+    assert "skipped: 4.py: the input's shape is not known\nskipped: 3 more" in cli("lint").stdout
+
+
 def test_a_model_that_is_relied_on_is_never_skipped():
     write({"code/model.py": TORCH, "net.cnn": CLEAN})
     for arguments in ["code"], ["net.cnn", "code/model.py"], ["--max-params", "1M"]:
@@ -241,6 +247,13 @@ def test_selecting(settings, options, rules):
 def test_a_network_that_cannot_run_always_fails():
     spec = BROKEN.replace("5", "5  # cnncalc: ignore[kernel-too-large]")
     assert status("-e", spec, "--ignore", "all", "--select", "advice") == 1
+
+
+def test_a_view_can_be_ignored_but_not_under_a_budget():
+    write({"net.py": TORCH.replace("self.conv(x)", "self.conv(x).view(-1, 8)")})
+    arguments = "net.py", "--input", "3x8x8", "--ignore", "view-changes-batch"
+    assert found(*arguments) == []
+    assert found(*arguments, "--max-params", "1M") == ["view-changes-batch"]
 
 
 def test_strict_by_file_and_by_option():

@@ -29,7 +29,8 @@ def check_network(
     firsts: dict[Hashable, Diagnostic] = {}
     counts: Counter[Hashable] = Counter()
     for found, origin in _findings(network, rules, budgets):
-        if found.rule in FATAL or (found.rule in rules and not suppressions.hide(found, origin)):
+        is_fatal = found.rule in FATAL or (network.fault and budgets)  # which would go unchecked
+        if is_fatal or (found.rule in rules and not suppressions.hide(found, origin)):
             key = _mistake(found)
             firsts.setdefault(key, found)
             counts[key] += 1

@@ -15,7 +15,7 @@ from cnncalc.sources import changes_for, reader_for
 from cnncalc.wording import listing
 
 # Nothing need be wrong with a model that is refused for one of these.
-_OUT_OF_REACH = ("no-input", "several-models", "unsupported")
+_OUT_OF_REACH = ("no-input", "several-models", "unsupported", "too-large")
 _JOBS_FOR_A_WORKER = 100  # fewer take less time than starting it
 _MOST_WORKERS = 8
 

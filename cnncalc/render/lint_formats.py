@@ -16,7 +16,7 @@ _SARIF_SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _NOUNS = {"error": "error", "warning": "warning", "advice": "suggestion"}
-_HOW_TO_CHECK = "Name such a file to see what it needs, or list it under `exclude`."
+_MOST_SKIPPED = 5  # in text; the other formats list them all
 _MESSAGE_ESCAPES = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _IN_MESSAGE = str.maketrans(_MESSAGE_ESCAPES)
 _IN_PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
@@ -24,11 +24,7 @@ _IN_PROPERTY = str.maketrans(_MESSAGE_ESCAPES | {":": "%3A", ",": "%2C"})
 
 def text_lines(report: Report, width: int) -> list[Line]:
     lines = [line for found in report.findings for line in [*finding_lines(found, width), []]]
-    for found in report.skipped:
-        place = f"{found.path}:{found.span.line}" if found.span else found.path
-        lines += paragraph("skipped: ", f"{place}: {found.message}", width, indent=2)
-    if report.skipped:
-        lines += [*paragraph("", _HOW_TO_CHECK, width), []]
+    lines += _skipped_lines(report.skipped, width) if report.skipped else []
     counts = Counter(found.severity for found in report.findings)
     totals = [plural(counts[level], noun) for level, noun in _NOUNS.items() if counts[level]]
     where = f" in {plural(report.files, 'file')}"
@@ -36,6 +32,15 @@ def text_lines(report: Report, width: int) -> list[Line]:
     if totals:
         return lines + paragraph("", f"Found {listing(totals)}{where}", width)
     return lines + paragraph("All checks passed", where, width, "bold green")
+
+
+def _skipped_lines(skipped: list[Diagnostic], width: int) -> list[Line]:
+    texts = [f"{found.path}: {found.message}" for found in skipped[:_MOST_SKIPPED]]
+    if more := skipped[_MOST_SKIPPED:]:
+        texts.append(f"{len(more):,} more, which `--format json` lists")
+    lines = [line for text in texts for line in paragraph("skipped: ", text, width, indent=2)]
+    advice = "Name such a file to see what it needs, or list it under `exclude`."
+    return [*lines, *paragraph("", advice, width), []]
 
 
 def json_dict(report: Report) -> dict[str, Any]:

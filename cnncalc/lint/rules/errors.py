@@ -77,7 +77,7 @@ _VIEW = """from torch import nn
 class Net(nn.Module):
     def __init__(self):
         super().__init__()
-        self.conv = nn.Conv2d(3, 8, 5, stride=4)
+        self.conv = nn.Conv2d(3, 8, 4, stride=4)
         self.fc = nn.Linear({}, 10)
 
     def forward(self, x):
@@ -91,8 +91,8 @@ error(
     up or run together. PyTorch allows that, and the failure comes later and elsewhere, when the
     loss gets more or fewer predictions than labels.""",
     fix="Write `x.flatten(1)`, and give the next layer the number of values that a sample holds.",
-    example=_VIEW.format(196, "x.view(-1, 196)"),
-    mended=_VIEW.format(392, "x.flatten(1)"),
+    example=_VIEW.format(256, "x.view(-1, 256)"),
+    mended=_VIEW.format(512, "x.flatten(1)"),
 )
 error(
     "failed-expect",
