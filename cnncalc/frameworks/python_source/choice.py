@@ -1,0 +1,141 @@
+"""Which of all that a script defines and builds is its model."""
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.python_source.models import Model
+from cnncalc.frameworks.python_source.objects import Class, Function
+from cnncalc.frameworks.python_source.reading import Reading
+from cnncalc.frameworks.python_source.unknown import Unknown
+from cnncalc.frameworks.python_source.values import Scope, Thing, contents, reach
+from cnncalc.wording import listing, quoted
+
+_WHOLE = ("Module", "Sequential", "Model", "")  # the bases that a whole model can have
+_WEIGHTED = ("Conv", "Linear", "Dense")
+
+
+def the_model(r: Reading, scope: Scope) -> tuple[Model, list[Model]]:
+    """The model, and the others that the file defines but does not build.
+
+    It is the one that the script builds; or else that a function of its would; or else the class
+    that no other uses.
+    """
+    definitions = [*dict.fromkeys(v for v in scope.values() if isinstance(v, Class | Function))]
+    classes = [made for made in definitions if isinstance(made, Class) and made.is_model]
+    _name_by_variable(scope)
+    if not _candidates(r, r.models, strict=True):
+        _try_unused(r, [f for f in definitions if isinstance(f, Function)], definitions)
+    count = len(r.models)
+    tried = _try_unused(r, classes, classes)
+    if r.doom:
+        raise r.doom
+    inner = {name for cls in tried for name in _mentions(r, cls)}
+    built = _candidates(r, [m for m in r.models[:count] if not (m.cls and m.title in inner)], True)
+    others = _candidates(r, r.models[count:], strict=True)
+    found = _distinct(r, built or others or _candidates(r, r.models, strict=False))
+    if len(found) != 1:
+        raise _several(r, found) if found else _none(r, scope)
+    return found[0], others if built else []
+
+
+def _name_by_variable(scope: Scope) -> None:
+    for name, value in scope.items():
+        if isinstance(value, Model):
+            value.variable = value.variable or name
+
+
+def _mentions(r: Reading, definition: Class | Function) -> set[str]:
+    node = definition.node
+    if node not in r.memo:
+        r.memo[node] = {n.id for n in ast.walk(node) if isinstance(n, ast.Name)} - {definition.name}
+    names: set[str] = r.memo[node]
+    return names
+
+
+def _try_unused(r: Reading, wanted: Sequence[Any], users: Sequence[Any]) -> list[Any]:
+    """Call those that nothing has called or names. An argument with no default is unknown."""
+    waiting = [definition for definition in wanted if not definition.was_called]
+    named = {name for user in users for name in _mentions(r, user)} if waiting else set()
+    tried = [definition for definition in waiting if definition.name not in named]
+    for definition in tried:
+        is_class = isinstance(definition, Class)
+        function = definition.find("__init__") if is_class else definition
+        unknown = {}
+        for parameter in function.required[is_class:] if isinstance(function, Function) else ():
+            message = f"{quoted(definition.name)} needs {quoted(parameter.arg)}, which is not given"
+            advice = f"give it a default, or add a line such as `model = {definition.name}(…)`"
+            unknown[parameter.arg] = Unknown(
+                SpecError(message, r.span(parameter), advice, "unsupported")
+            )
+        made = r.attempt(definition.node, Reading.call, definition, [], unknown)
+        if isinstance(made, Model) and not unknown:
+            made.variable = made.variable or definition.name
+    return tried
+
+
+def _candidates(r: Reading, models: Sequence[Model], strict: bool) -> list[Model]:
+    """With `strict`, not the losses and augmentations that are written as models too."""
+    found = [model for model in models if not model.is_part and model.base in _WHOLE]
+    if strict:
+        found = [m for m in found if not m.title.endswith("Loss") and _may_have_weights(r, m)]
+    if len(found) > 1:  # a block may be tried out by itself
+        inner = {getattr(part, "cls", None) for m in found for part in list(reach([m]))[1:]}
+        found = [model for model in found if not model.cls or model.cls not in inner] or found
+    return found
+
+
+def _may_have_weights(r: Reading, model: Model) -> bool:
+    return any(
+        id(part) in r.spoiled
+        or (isinstance(part, Unknown) and not part.is_data)
+        or (isinstance(part, Model) and any(word in part.base for word in _WEIGHTED))
+        for part in reach([model])
+    )
+
+
+def _distinct(r: Reading, models: list[Model]) -> list[Model]:
+    """A script may build the same model again, as when it loads what it has saved."""
+    if len(models) < 2:
+        return models
+    found: dict[str, Model] = {}
+    for model in models:
+        first = found.setdefault(_outline(r, model), model)
+        first.example = first.example or model.example
+    return list(found.values())
+
+
+def _outline(r: Reading, model: Model) -> str:
+    parts = list(reach([model]))
+    r.spend(len(parts))
+    nested = [part for part in parts if isinstance(part, Thing | list | tuple | dict)]
+    numbers = {id(part): f"#{n}" for n, part in enumerate(nested)}
+    return repr(
+        [
+            (
+                part.traits() if isinstance(part, Thing) else None,
+                id(part) in r.spoiled,
+                [numbers.get(id(inner), inner) for inner in contents(part)],
+            )
+            for part in nested
+        ]
+    )
+
+
+def described(models: Sequence[Model]) -> str:
+    named = [f"{quoted(m.variable or m.title)} (line {m.span.line})" for m in models[:5]]
+    return listing(named + [f"{len(models) - 5} more"] * (len(models) > 5))
+
+
+def _several(r: Reading, models: list[Model]) -> SpecError:
+    message = f"there are several models in this file: {described(models)}"
+    error = SpecError(message, models[-1].span, models[-1].way_out(r), "several-models")
+    return error
+
+
+def _none(r: Reading, scope: Scope) -> SpecError:
+    advice = "it reads nn.Module classes, and Sequential and functional models, of this file alone"
+    return SpecError(
+        "cnncalc finds no model in this file", None, advice, "no-model", r.code.source.name
+    )

@@ -1,0 +1,102 @@
+"""What an imported name stands for: a stand-in of ours, or something unknown."""
+
+import re
+from typing import Any
+
+from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.python_source import (
+    keras_models,
+    keras_tensors,
+    torch_models,
+    torch_tensors,
+)
+from cnncalc.frameworks.python_source.plain import PYTHON
+from cnncalc.frameworks.python_source.reading import Reading
+from cnncalc.frameworks.python_source.unknown import Unknown
+from cnncalc.frameworks.python_source.values import Keywords, things_in
+from cnncalc.wording import did_you_mean, quoted
+
+_KNOWN = (
+    PYTHON | torch_tensors.NAMES | torch_models.NAMES | keras_tensors.NAMES | keras_models.NAMES
+)
+# Longer ways to the same name.
+_DETOURS = re.compile(
+    r"^tensorflow\.(?:python\.|compat\.v[12]\.)?(?=keras)|^tf_(?=keras)"
+    r"|(?<=layers\.)(?:experimental|preprocessing|convolutional|core|pooling|normalization|merge"
+    r"|advanced_activations|experimental\.preprocessing)\.|(?<=keras\.)models\."
+    r"|(?<=torch\.nn\.)(?:modules\.\w+|parallel|parameter)\.(?=[A-Z])"
+    r"|^pytorch_(?=lightning)|(?<=lightning\.)pytorch\."
+)
+# Libraries, and parts of them, that make no layers and change none.
+_DATA = re.compile(
+    r"(?:argparse|os|sys|time|datetime|math|random|logging|json|yaml|pathlib|glob|numpy|pandas|PIL"
+    r"|cv2|sklearn|matplotlib|seaborn|wandb|torchmetrics|torchinfo|torchsummary"
+    r"|builtins\.(?:open|input|repr|any|all|format)|torchvision\.(?:datasets|transforms|utils)"
+    r"|torch\.(?!nn|load|hub|jit|ao|quantization|fx|ops)\w+|torch\.nn\.(?:init|\w+Loss)"
+    r"|keras\.(?:datasets|optimizers|losses|metrics|callbacks|utils|regularizers|initializers))\b"
+)
+
+
+class Imported(Unknown):
+    """A module, or a name in one, for which we have no stand-in."""
+
+    def __init__(self, r: Reading, path: str) -> None:
+        self.path = path
+        super().__init__(_why_unknown(r, path), (), bool(_DATA.match(path)), path.split(".")[-1])
+
+    def get(self, r: Reading, name: str) -> Any:
+        return imported(r, f"{self.path}.{name}")
+
+    def set(self, r: Reading, name: str, value: Any) -> None:
+        if _plain(f"{self.path}.{name}") in _KNOWN:
+            r.doom = r.refusal("{} changes the framework itself")
+        super().set(r, name, value)
+
+    def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+        r.failures += 1
+        module, things = self.path.rpartition(".")[0], things_in([args, kwargs])
+        if module == "torch" and torch_tensors.any_traced(things):
+            return torch_tensors.function(r, self.name, *args, **kwargs)
+        if module in keras_tensors.MODULES and any(thing.is_symbol for thing in things):
+            return keras_tensors.function(r, self.name, *args, **kwargs)
+        self.error = _why_unknown(r, self.path)  # at this call, not at the import
+        return super().call(r, args, kwargs)
+
+
+def _plain(path: str) -> str:
+    return _DETOURS.sub("", path)
+
+
+def imported(r: Reading, path: str) -> Any:
+    if path not in r.memo:
+        r.memo[path] = _plain(path)
+    path = r.memo[path]
+    if path in _KNOWN:
+        return _KNOWN[path]
+    return torch_tensors.functional(path) or Imported(r, path)
+
+
+def undefined(r: Reading, name: str) -> Any:
+    """A name that the file does not set: Python's own, or one from an `import *`."""
+    for module in r.starred[::-1]:
+        if _plain(f"{module}.{name}") in _KNOWN:
+            return imported(r, f"{module}.{name}")
+    if _DATA.match(f"builtins.{name}"):
+        return imported(r, f"builtins.{name}")
+    return Unknown(r.refusal("cnncalc does not know what {} is"), name=name)
+
+
+def _why_unknown(r: Reading, path: str) -> SpecError:
+    library = path.partition(".")[0]
+    if _DATA.match(path):
+        return r.refusal("{} is known only when the file runs")
+    if library in ("torch", "keras", "tensorflow"):
+        return r.refusal(f"cnncalc does not know {quoted(path, 80)}")
+    return r.refusal(f"{quoted(path, 80)} is defined outside this file")
+
+
+def suggestion(error: SpecError) -> str:
+    """The nearest layer's name, for one that is not known."""
+    found = re.search(r"not know `(torch\.nn\.|keras\.layers\.)(\w+)`", error.diagnostic.message)
+    names = [n.removeprefix(found[1]) for n in _KNOWN if n.startswith(found[1])] if found else []
+    return did_you_mean(found[2], names) if found else ""
