@@ -140,19 +140,20 @@ def _check(job: Job | SpecError) -> Outcome | None:
         network = build(reader_for(job.source, vars), changes_for(input or None))
         findings = check_network(network, rules, budgets)
     except SpecError as error:
-        found = _in_file(error.diagnostic, job.name)
-        if found.rule == "no-model" and not job.is_named:
-            return None
-        return Outcome([found], 2, _may_skip(job, found.rule))
+        return _refused(job, _in_file(error.diagnostic, job.name))
     failing = ("error", "warning") if strict else ("error",)
     is_wrong = any(found.severity in failing for found in findings)
     return Outcome([_in_file(found, job.name) for found in findings], int(is_wrong))
 
 
-def _may_skip(job: Job, rule: str) -> bool:
-    """Whoever names a model, or gives it an input or a budget, relies on its being checked."""
-    is_relied_on = job.is_named or job.plan.input or job.plan.budgets
-    return rule in _OUT_OF_REACH and discovery.is_model(job.name) and not is_relied_on
+def _refused(job: Job, found: Diagnostic) -> Outcome | None:
+    if found.rule == "no-model" and not job.is_named:
+        return None
+    if job.is_named or found.rule not in _OUT_OF_REACH or not discovery.is_model(job.name):
+        return Outcome([found], 2)
+    note = "settings", "[tool.cnncalc] can give this file an `input`, or `exclude` it"
+    is_relied_on = job.plan.input or job.plan.budgets  # whoever set those expects a check
+    return Outcome([found._replace(notes=(*found.notes, note))], 2, may_skip=not is_relied_on)
 
 
 def _in_file(found: Diagnostic, name: str) -> Diagnostic:

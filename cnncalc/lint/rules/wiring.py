@@ -183,6 +183,6 @@ def uncalled_layer(network: Network) -> Iterator[Finding]:
         yield Finding(
             unused,
             f"{unused.name} is defined but never called{idle}",
-            f"call {unused.name} in `forward`, or delete it",
+            "call it in `forward`, or delete it",
             mark="never called",
         )
