@@ -43,8 +43,6 @@ class Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        # A command builds one graph and ends, so collecting cycles on the way only costs time.
-        gc.disable()
         try:
             return super().invoke(ctx)
         except SpecError as error:
@@ -54,8 +52,6 @@ class Commands(click.Group):
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(130)
-        finally:
-            gc.enable()
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -70,3 +66,12 @@ def main() -> None:
 
     Exit codes: 0 fine; 1 the network or an answer is wrong; 2 the input could not be read.
     """
+
+
+def run() -> None:
+    """The program. It builds one graph and ends, so collecting cycles would only cost time."""
+    gc.disable()
+    try:
+        main(prog_name="cnncalc")
+    finally:
+        gc.freeze()  # or Python would collect once more as it exits
