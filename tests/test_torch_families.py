@@ -18,7 +18,7 @@ TORCHVISION = [
 TORCHVISION_RUN = """
     shufflenet_v2_x0_5 mobilenet_v3_small squeezenet1_1 alexnet convnext_tiny densenet121 efficientnet_b0
     efficientnet_v2_s googlenet inception_v3 mnasnet0_5 mobilenet_v2 regnet_y_400mf resnet18 resnext50_32x4d vgg11_bn
-""".split()
+""".split()  # noqa: SIM905
 OTHER_TASKS = {
     "lraspp_mobilenet_v3_large": (3, 96, 96),
     "deeplabv3_resnet50": (3, 96, 96),
@@ -33,7 +33,7 @@ TIMM = """
     mobilenetv4_conv_small mobileone_s0 nasnetalarge nf_resnet26 pnasnet5large poolformer_s12 rdnet_tiny regnetz_005
     repghostnet_050 repvgg_a0 repvit_m0_9 res2net50_14w_8s resnest14d resnetrs50 resnetv2_50x1_bit resnetv2_50d_evos
     resnetv2_50d_frn rexnet_100 selecsls42 skresnet18 starnet_s050 tresnet_m xception41
-""".split()
+""".split()  # noqa: SIM905
 
 
 def pytest_generate_tests(metafunc):

@@ -41,6 +41,7 @@ _NEED_VALUES = ("bool", "int", "item", "index", "tolist", "numpy", "array")
 _COMPILED = "the data passes through code that cannot be traced, such as TorchScript"
 # Compiled code gets here only as PyTorch works out what its empty results look like.
 _META_KERNELS = ("torch._refs", "torch._prims", "torch._meta", "torch._decomp")
+_EMPTY = torch.empty(0, device="meta")
 _PRODUCTS = ("linear", "matmul", "mm", "bmm", "addmm", "einsum", "conv")
 
 
@@ -109,7 +110,7 @@ class Functions(TorchFunctionMode):
 
     def theirs(self, value: Any) -> Any:
         if isinstance(value, Tensor):
-            stand_in = torch.empty(0, device="meta")
+            stand_in = torch.Tensor(_EMPTY)  # a new object, and the quickest to make
             self.known[id(stand_in)] = stand_in, value
             return stand_in
         if isinstance(value, Stored):
@@ -121,8 +122,11 @@ class Functions(TorchFunctionMode):
 
     def traced(self, values: object) -> bool:
         """Whether any of these depends on the input."""
-        entries = (self.known.get(id(value)) for value in flattened(values))
-        return any(entry and isinstance(entry[1], Tensor) for entry in entries)
+        if entry := self.known.get(id(values)):
+            return isinstance(entry[1], Tensor)
+        if isinstance(values, dict):
+            values = list(values.values())
+        return isinstance(values, list | tuple) and any(map(self.traced, values))
 
     def guarded(self, translate: Callable[[], Any]) -> Any:
         if self.stopped:

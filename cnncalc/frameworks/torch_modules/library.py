@@ -1,6 +1,7 @@
 """The modules of torch.nn that are one layer each, and the weights that they hold."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -28,35 +29,31 @@ def arrays_of(module: nn.Module) -> dict[str, torch.Tensor]:
     return found
 
 
-class Layers:
+def layer_of(module: nn.Module, trainable: bool) -> Layer | None:
+    """None for settings that the table refuses: `forward` may still be made of known steps."""
+    keys, held = ROWS[type(module)].positional.split(), vars(module)
+    settings = {key: _plain(held.get(key)) for key in keys if key not in ("init", "bias")}
+    if "bias" in keys or held.get("affine"):
+        settings["bias"] = getattr(module, "bias", None) is not None
+    if not trainable:
+        settings["trainable"] = False
+    return _layer(type(module), tuple(settings.items()))
+
+
+@lru_cache(maxsize=4096)
+def _layer(kind: type, settings: tuple[tuple[str, Any], ...]) -> Layer | None:
     """Equal modules share one Layer, and so its inference."""
-
-    def __init__(self) -> None:
-        self._known: dict[str, Layer | None] = {}
-
-    def of(self, module: nn.Module, trainable: bool) -> Layer | None:
-        """None for settings that the table refuses: `forward` may still be made of known steps."""
-        row = ROWS[type(module)]
-        keys = [key for key in row.positional.split() if key != "init"]
-        settings = {key: _plain(getattr(module, key, None)) for key in keys if key != "bias"}
-        if "bias" in keys or getattr(module, "affine", False):
-            settings["bias"] = getattr(module, "bias", None) is not None
-        if not trainable:
-            settings["trainable"] = False
-        key = f"{type(module).__name__}{settings}"
-        if key not in self._known:
-            try:
-                self._known[key] = layer_for(row, (), settings, Place())[0]
-            except SpecError:
-                self._known[key] = None
-        return self._known[key]
+    try:
+        return layer_for(ROWS[kind], (), dict(settings), Place())[0]
+    except SpecError:
+        return None
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's numbers as Python's."""
-    if isinstance(value, tuple | list):
-        return tuple(map(_plain, value))
-    return value.tolist() if hasattr(value, "tolist") else value
+    """NumPy's numbers as Python's, and lists as tuples."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
 
 
 def option_spans(module: nn.Module, written: Mapping[int | str, Span]) -> dict[str, Span]:

@@ -15,6 +15,8 @@ from torch.nn.parameter import is_lazy
 from cnncalc.frameworks.torch_ops import Stored, flattened
 
 _CONTAINERS = (list, dict, set)
+# The hooks for gradients and for saving, which no forward pass changes.
+_UNTOUCHED = {name for name in vars(nn.Module()) if "backward" in name or "state_dict" in name}
 
 
 @contextmanager
@@ -42,7 +44,10 @@ def on_loan(modules: Mapping[str, nn.Module], call: Callable[..., Any]) -> Itera
 
 
 def _attributes(module: nn.Module) -> dict[str, Any]:
-    copy = {k: v.copy() if isinstance(v, _CONTAINERS) else v for k, v in vars(module).items()}
+    copy = vars(module).copy()
+    for name in copy.keys() - _UNTOUCHED:
+        if isinstance(copy[name], _CONTAINERS):
+            copy[name] = copy[name].copy()
     copy["training"] = False
     copy.pop("_compiled_call_impl", None)  # set by Module.compile()
     if isinstance(module, nn.DataParallel):

@@ -33,23 +33,20 @@ def module_tracer(
     module: Any, name: str, file: str | None, definitions: Definitions
 ) -> Callable[[Builder], None]:
     module = getattr(module, "_orig_mod", module)  # what torch.compile wraps
-    layers = library.Layers()
     for path, part in module.named_modules():
         if isinstance(part, torch.jit.ScriptModule):
             advice = "give the module as it was before torch.jit"
             raise SpecError(f"`{path or name}` is TorchScript", None, advice, "unsupported", file)
         if part._modules:
             definitions.look_up(part)
-    return lambda builder: Trace(module, Translator(builder, name, file), definitions, layers).run()
+    return lambda builder: Trace(module, Translator(builder, name, file), definitions).run()
 
 
 class Trace:
     """One reading. It is also the Tree in which `record_unused` looks for idle parts."""
 
-    def __init__(
-        self, root: nn.Module, t: Translator, definitions: Definitions, layers: library.Layers
-    ) -> None:
-        self.root, self.t, self.definitions, self.layers = root, t, definitions, layers
+    def __init__(self, root: nn.Module, t: Translator, definitions: Definitions) -> None:
+        self.root, self.t, self.definitions = root, t, definitions
         self.modules = dict(root.named_modules())
         self.frame: FrameType | None = None  # no frame outside this one is the model's
         self.functions = Functions(t, root, self._running)
@@ -108,7 +105,7 @@ class Trace:
         is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
         if is_plain and type(module) in library.ROWS and inspect.ismethod(forward):
             weights = {k: self.functions.ours(v) for k, v in library.arrays_of(module).items()}
-            if layer := self.layers.of(module, is_trained(weights.values())):
+            if layer := library.layer_of(module, is_trained(weights.values())):
                 return self.functions.guarded(
                     partial(self._add, layer, module, path, weights, *args)
                 )

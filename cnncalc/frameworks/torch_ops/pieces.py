@@ -6,11 +6,13 @@ from math import floor
 from typing import Any
 
 from cnncalc.frameworks.torch_ops.arithmetic import multiply
+from cnncalc.frameworks.torch_ops.batch_axis import FIRST
 from cnncalc.frameworks.torch_ops.shapes import MOST_PARTS, sample_dim, spread, squeeze, unsqueeze
 from cnncalc.frameworks.torch_ops.translator import Translator
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.geometry.windows import ceil_div
 from cnncalc.layers import Layer, activation, merge, pool, rearrange, resize
+from cnncalc.layers.tensors import with_size
 from cnncalc.layers.values import per_axis, read_integer
 from cnncalc.limits import NUMBER
 
@@ -156,22 +158,24 @@ def pad(
 ) -> Tensor:
     """PyTorch lists pairs from the last axis backwards, and crops where they are negative."""
     pairs = list(zip(pad[::2], pad[1::2], strict=True))[::-1]
-    batch, channels, *spatial = [(0, 0)] * (t.rank(x) - len(pairs)) + pairs
-    if len(pairs) > t.rank(x) or any(batch) or (any(channels) and mode != "constant"):
+    if len(pairs) > t.rank(x):
         raise ValueError
-    added = [(max(before, 0), max(after, 0)) for before, after in spatial]
-    cut = [(max(-before, 0), max(-after, 0)) for before, after in spatial]
+    pairs = [(0, 0)] * (t.rank(x) - len(pairs)) + pairs
     filling = max(value or 0.0, -NUMBER)  # minus infinity, to lose every maximum
-    result = t.copy(x)
+    result, first = t.copy(x), 2 if x.batch == FIRST else len(pairs)
+    added = [(max(before, 0), max(after, 0)) for before, after in pairs[first:]]
+    cut = [(max(-before, 0), max(-after, 0)) for before, after in pairs[first:]]
     if any(map(any, added)):
         result = t.add(resize.Pad(size=added, mode=mode, value=filling), [result])
     if any(map(any, cut)):
         result = t.add(resize.Crop(size=cut), [result])
-    if min(channels) < 0:
-        raise ValueError
-    if any(channels):
-        before, after = (Stored((1, n, *t.sizes(result)[2:]), [filling]) for n in channels)
-        result = cat(t, [before, result, after], 1)
+    for dim, pair in enumerate(pairs[:first]):  # not spatial axes, so constants are joined on
+        if min(pair) < 0 or (any(pair) and mode != "constant"):
+            raise ValueError
+        if any(pair):
+            sizes = t.sizes(result)
+            before, after = (Stored(with_size(sizes, dim, n), [filling]) for n in pair)
+            result = cat(t, [before, result, after], sample_dim(t, x, dim))
     return result
 
 

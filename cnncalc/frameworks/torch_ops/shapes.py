@@ -71,11 +71,12 @@ def view(t: Translator, x: Tensor, *sizes: Any, shape: Any = None, size: Any = N
 def _rows(t: Translator, x: Tensor, first: int, rest: Sequence[int]) -> int:
     """How many rows a view means to make of each sample."""
     if first == -1:
-        # A -1 is the batch, unless code that goes by the shape merges whole axes into it.
+        # The slip is to flatten or unflatten by a wrong number. Code that goes by the shape, and
+        # merges whole axes or regroups a map, folds them into the batch on purpose.
         have = x.shown or t.node(x).shape
-        is_merging = t.network.reads_sizes and tuple(rest) == have[len(have) - len(rest) :]
+        is_tidy = min(len(have), len(rest)) > 1 or tuple(rest) == have[-1:]
         rows, left = divmod(prod(have), prod(rest))
-        return rows if (x.batch.folded or (is_merging and rest)) and not left else 1
+        return rows if not left and (x.batch.folded or (t.network.reads_sizes and is_tidy)) else 1
     if isinstance(first, Batch) or t.asked_len:
         return int(first)
     if first > 1 and x.batch.folded:
@@ -171,7 +172,7 @@ def whole_numbers(t: Translator, x: Tensor) -> Tensor:
 
 
 def _filled(t: Translator, x: Tensor, number: float) -> Stored:
-    return Stored([1 if isinstance(n, Batch) else n for n in t.sizes(x)], [number])
+    return Stored(t.sizes(x), [number])
 
 
 def _noise(t: Translator, x: Tensor, mean: float) -> Stored:

@@ -8,7 +8,7 @@ from typing import NamedTuple, NoReturn
 
 from cnncalc.diagnostics import Call, Span, SpecError
 from cnncalc.frameworks.dialects import TorchDialect
-from cnncalc.frameworks.torch_ops.batch_axis import FIRST, BatchAxis, is_valuewise
+from cnncalc.frameworks.torch_ops.batch_axis import FIRST, Batch, BatchAxis, is_valuewise
 from cnncalc.frameworks.torch_ops.values import Indices, Stored, Tensor, flattened
 from cnncalc.layers import (
     TORCH,
@@ -107,7 +107,7 @@ class Translator:
         """One of PyTorch's axes, counted from 0. `added` is the number of new axes."""
         rank = self.rank(x) + added
         if not -rank <= dim < rank:
-            shape = times(["N", *self.node(x).shape])
+            shape = _written(self._sizes(x))
             self.fail("rank-mismatch", f"a tensor of {shape} has no axis {dim}", x)
         return dim % rank
 
@@ -221,8 +221,8 @@ class Translator:
     def _leaf(self, value: Stored, like: Tensor) -> Tensor:
         rank, (at, folded) = self.rank(like), like.batch
         sizes = (1,) * (rank - len(value.shape)) + value.shape
-        if sizes[at] != 1 or len(sizes) != rank:
-            shapes = f"a stored {times(value.shape)} meets N×{times(self.node(like).shape)}"
+        if len(sizes) != rank or sizes[at] not in (1, self._sizes(like)[at]):
+            shapes = f"a stored {times(value.shape)} meets {_written(self._sizes(like))}"
             self.fail("shape-mismatch", f"{shapes}, and would line up with the batch axis", like)
         shape = (sizes if folded else sizes[:at] + sizes[at + 1 :]) or (1,)
         if value.sources:
@@ -249,10 +249,16 @@ class Translator:
             message = "`forward` returns no tensor that depends on its input"
             advice = "end it with `return x`" if result is None else ""
             raise SpecError(message, span, advice, file=self.network.file)
-        if any(x.batch != FIRST for x in tensors):
-            self.builder.note("The output is shown with its batch axis first and on its own.")
+        for x in tensors:
+            if x.batch != FIRST:
+                self.builder.note(f"In PyTorch, an output's shape is {_written(self._sizes(x))}.")
         nodes = [self._stretched(x) if x.shown else self.node(x) for x in tensors]
         self.network.outputs = list(dict.fromkeys(nodes))
+
+
+def _written(sizes: Sequence[int]) -> str:
+    """A shape of PyTorch's, with N for the batch size."""
+    return times((f"{n}N" if n > 1 else "N") if isinstance(n, Batch) else n for n in sizes)
 
 
 def is_trained(arrays: Iterable[Stored]) -> bool:
