@@ -78,6 +78,7 @@ def test_every_method_of_convolution_meets_the_definition(seed, monkeypatch, req
         monkeypatch.setattr(convolution, "winograd_steps", lambda *_, steps=steps: steps)
         monkeypatch.setattr(methods, "SCRATCH", rng.choice([2**9, 2**13, 2**20]))
         monkeypatch.setattr(products, "BLOCK", rng.choice([2**12, 2**19]))
+        monkeypatch.setattr(products, "PANEL_DEPTH", rng.choice([10, 680]))
         x = normal(rng.randint(1, 3), *[w.size for w in windows], depth * groups)
         kernel = normal(*[w.kernel for w in windows], depth, count * groups)
         bias, gain = normal(2, count * groups)

@@ -126,7 +126,7 @@ def test_maps_show_each_channel_from_black_to_white(framework):
     cli("forward", "-e", spec, "--data", data, "--maps", "a/maps")
     assert sorted(os.listdir("a/maps")) == ["0-input.png", "1-flip.png"]
     with Image.open("a/maps/1-flip.png") as image:
-        sheet = np.asarray(image)[..., 0]
+        sheet = np.asarray(image)
     cell = maps.SMALLEST_MAP // 2
     middles = sheet[cell // 2 :: cell, cell // 2 :: cell]
     assert middles.tolist() == [[255, 170, 0, 0], [85, 0, 0, 255]]

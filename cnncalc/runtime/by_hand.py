@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from cnncalc.geometry import AxisMap, Bins, Window
+from cnncalc.geometry import AxisMap, Bins, Transposed, Window
 from cnncalc.layers import pool
 from cnncalc.layers.sliding import Sliding
 from cnncalc.network import Node
@@ -68,9 +68,8 @@ def _working(run: LayerRun, with_im2col: bool) -> Iterator[Block]:
         out = run.output if step is run.steps[-1] else function_of(operation)(*inputs)
         if isinstance(operation, Filters):
             if step is not run.steps[0] and x.shape != run.inputs[0][:1].shape:
-                yield by_channel(
-                    "Padded" if getattr(layer, "pad_mode", "zeros") != "zeros" else "So far", x[0]
-                )
+                is_padding = step is run.steps[1] and getattr(layer, "pad_mode", "zeros") != "zeros"
+                yield by_channel("Padded" if is_padding else "So far", x[0])
             yield from _convolution(operation, x, out[0], with_im2col)
         elif isinstance(operation, Stamps):
             yield from _transposed(operation, x[0], out[0])
@@ -102,10 +101,8 @@ def _convolution(filters: Filters, x: Array, out: Array, with_im2col: bool) -> I
         yield from _im2col(cells.reshape(out[..., 0].size, -1, groups, depth), kernel)
     if not windows:
         yield Matrices("Weights, a row for each unit", [("", rows_of(kernel.T))])
-        yield Sums(
-            "Sums",
-            [line for n in range(count) for line in _sum((n,), *terms((), n), bias, n, out[n])],
-        )
+        lines = [line for n in range(count) for line in _sum((n,), *terms((), n), bias, n, out[n])]
+        yield Sums("Sums", lines)
         return
     for index in range(count):
         first = index // (count // groups) * depth
@@ -130,14 +127,7 @@ def _transposed(stamps: Stamps, x: Array, out: Array) -> Iterator[Block]:
     def terms(position: tuple[int, ...], index: int) -> tuple[Array, Array]:
         """The inputs whose stamps reach this output, and the cell of the kernel that does."""
         channels = slice(index // count * depth, (index // count + 1) * depth)
-        reaching = [
-            [
-                (i, (at + a.left - i * a.stride) // a.dilation)
-                for i in a.reads(at)
-                if 0 <= i < a.size
-            ]
-            for a, at in zip(axes, position)
-        ]
+        reaching = map(_reaching, axes, position)
         pairs = [tuple(zip(*pair)) for pair in itertools.product(*reaching)]
         seen = np.array([x[source][channels] for source, _ in pairs])
         weights = np.array([kernel[cell][index % count, channels] for _, cell in pairs])
@@ -145,10 +135,14 @@ def _transposed(stamps: Stamps, x: Array, out: Array) -> Iterator[Block]:
 
     for index in range(count * groups):
         first = index // count * depth
-        yield by_channel(
-            f"Filter {index}", kernel[..., index % count, first : first + depth], first
-        )
+        weights = kernel[..., index % count, first : first + depth]
+        yield by_channel(f"Filter {index}", weights, first)
         yield _filter_sums(terms, bias, index, out, first)
+
+
+def _reaching(axis: Transposed, at: int) -> list[tuple[int, int]]:
+    inputs = [i for i in axis.reads(at) if 0 <= i < axis.size]
+    return [(i, (at + axis.left - i * axis.stride) // axis.dilation) for i in inputs]
 
 
 def _filter_sums(terms: Terms, bias: Array | None, index: int, out: Array, first: int) -> Sums:

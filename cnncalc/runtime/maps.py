@@ -19,7 +19,7 @@ from cnncalc.runtime.runner import LayerRun
 SHEET = 1600  # pixels across, at most
 SMALLEST_MAP = 64  # pixels that a small map is enlarged to, if there is room
 MOST_MAPS = 4096
-GAP, BACKGROUND = 2, (32, 64, 112)
+GAP, BACKGROUND = 2, 128
 
 
 def save_maps(run: LayerRun, network: Network, folder: str) -> None:
@@ -44,15 +44,17 @@ def contact_sheet(sample: Array) -> Image.Image:
     zoom = min(room, ceil_div(SMALLEST_MAP, min(height, width)))
     zoom = math.floor(zoom) or zoom  # whole pixels stay square
     across, down = max(1, int(width * zoom)), max(1, int(height * zoom))
-    sheet = Image.new(
-        "RGB", (columns * (across + GAP) + GAP, rows * (down + GAP) + GAP), BACKGROUND
-    )
-    method = Image.Resampling.NEAREST if zoom >= 1 else Image.Resampling.BOX
-    for channel, grey in enumerate(_shades(maps)):
-        row, column = divmod(channel, columns)
-        place = GAP + column * (across + GAP), GAP + row * (down + GAP)
-        sheet.paste(Image.fromarray(grey).resize((across, down), method), place)
-    return sheet
+    greys = _shades(maps)
+    if zoom >= 1:
+        greys = greys.repeat(down // height, 1).repeat(across // width, 2)
+    else:
+        images = map(Image.fromarray, greys)
+        greys = np.array([image.resize((across, down), Image.Resampling.BOX) for image in images])
+    cells = np.full((rows * columns, down + GAP, across + GAP), BACKGROUND, np.uint8)
+    cells[:count, :down, :across] = greys
+    grid = cells.reshape(rows, columns, *cells.shape[1:]).swapaxes(1, 2)
+    sheet = grid.reshape(rows * (down + GAP), -1)
+    return Image.fromarray(np.pad(sheet, (GAP, 0), constant_values=BACKGROUND))
 
 
 def _as_images(sample: Array) -> Array:

@@ -17,7 +17,7 @@ from cnncalc.network import Network, Node
 from cnncalc.network.inputs import describe_input
 from cnncalc.runtime.fusion import fused
 from cnncalc.runtime.kernels.arrays import Arena, Array, contiguous
-from cnncalc.runtime.kernels.products import Blocked
+from cnncalc.runtime.kernels.products import Blocked, Product, Whole
 from cnncalc.runtime.memory import check_fits
 from cnncalc.runtime.numbers import BadArray, as_floats
 from cnncalc.runtime.operations import to_channels_last, to_framework_order
@@ -27,6 +27,11 @@ from cnncalc.wording import listing, quoted, times
 
 THREADS_PAY = 50_000_000  # multiply-adds in a batch
 PART_VALUES = 2**24  # the activations that one thread works on at a time, if samples are small
+
+
+def _cores() -> int:
+    """Those that this process may use, where the system tells them from all that it has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class LayerRun(NamedTuple):
@@ -58,7 +63,7 @@ class Runner:
             message = f"the network does not fit at {quoted(fault.name)}: {fault.misfit.message}"
             raise SpecError(message, fault.origin.span, rule=fault.misfit.rule)
         check_fits(network, 1)
-        self.network, self.threads = network, threads or os.cpu_count() or 1
+        self.network, self.threads = network, threads or _cores()
         with np.errstate(all="ignore"):
             self.weights, self.origin = resolve(network, weights, seed)
             self._steps = steps_of(network, self.weights)
@@ -102,13 +107,15 @@ class Runner:
 
     @cached_property
     def _on_all_cores(self) -> Program:
-        return Program(fused(self._steps, self._outputs), self._outputs, winograd=True)
+        return self._program(Whole)
 
     @cached_property
     def _on_one_core(self) -> Program:
-        return Program(
-            fused(self._steps, self._outputs), self._outputs, winograd=True, product=Blocked
-        )
+        return self._program(Blocked)
+
+    def _program(self, product: type[Product]) -> Program:
+        steps = fused(self._steps, self._outputs)
+        return Program(steps, self._outputs, winograd=True, product=product)
 
     @cached_property
     def _splits(self) -> bool:

@@ -71,9 +71,9 @@ class Convolution:
         if self.winograd and not self._is_depthwise:
             steps = winograd_steps(output, windows, kernel.shape[-2], groups)
         with self._planning:  # threads share the prepared weights
-            method = self._methods.get(steps) or self._methods.setdefault(
-                steps, self._method(steps)
-            )
+            if steps not in self._methods:
+                self._methods[steps] = self._method(steps)
+        method = self._methods[steps]
         tiles = cut(shape, windows, method.steps, method.tile_pixels)
         return self._plans.setdefault(shape, Plan(output, method, tiles))
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cnncalc.geometry import Window
-from cnncalc.runtime.kernels.arrays import Array, empty_like
-from cnncalc.runtime.kernels.pooling import avg_pool
+from cnncalc.runtime.kernels.activations import rescale
+from cnncalc.runtime.kernels.arrays import Array, copied, empty_like
+from cnncalc.runtime.kernels.sliding import pad
 
 
 def standardise(x: Array, axes: Sequence[int], epsilon: float) -> Array:
@@ -31,13 +31,18 @@ def standardise_groups(x: Array, groups: int, epsilon: float) -> Array:
 def local_response(x: Array, size: int, alpha: float, beta: float, k: float) -> Array:
     """x / (k + alpha × the mean of x² over `size` nearby channels)^beta."""
     channels = x.shape[-1]
-    nearby = Window(channels, size, left=size // 2, right=(size - 1) // 2)
-    squares = np.square(x, out=empty_like(x)).reshape(-1, channels, 1)
-    out = avg_pool(squares, [nearby], np.array(size, np.float32)).reshape(x.shape)
-    out *= alpha
-    out += k
-    np.power(out, -beta, out=out)
-    out *= x
+    before, after = min(size // 2, channels), min((size - 1) // 2, channels)
+    # With zeros between the pixels, each neighbour is one long run of memory, shifted by one.
+    squares = pad(x.reshape(-1, channels, 1), [(before, after)]).ravel()
+    np.square(squares, out=squares)
+    factors, length = copied(squares), squares.size - before - after
+    for shift in range(1, before + after + 1):
+        factors[:length] += squares[shift : shift + length]
+    rescale(factors, factors, alpha / size, k)
+    np.log(factors, out=factors)  # with exp, quicker than np.power
+    np.exp(np.multiply(factors, -beta, out=factors), out=factors)
+    out = empty_like(x)
+    np.multiply(x, factors.reshape(*x.shape[:-1], -1)[..., :channels], out=out)
     return out
 
 

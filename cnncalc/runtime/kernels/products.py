@@ -4,10 +4,12 @@ from typing import Protocol
 
 import numpy as np
 
-from cnncalc.runtime.kernels.arrays import Array, kept
+from cnncalc.geometry.windows import ceil_div
+from cnncalc.runtime.kernels.arrays import Array, empty_like, kept
 
 # The most multiply-adds that OpenBLAS does in the calling thread, without waking its own.
 BLOCK = 2**19 - 1
+PANEL_DEPTH, PANEL_WIDTH = 680, 64  # the largest that leaves a block a dozen rows
 
 
 class Product(Protocol):
@@ -34,29 +36,40 @@ class Blocked:
     """
 
     def __init__(self, matrices: Array) -> None:
-        *stack, depth, count = matrices.shape
-        width = min(count, _panel_width(depth))
-        whole = count - count % width
-        self.parts = []
-        for columns, length in (slice(whole), width), (slice(whole, None), count - whole):
-            if length:
-                panels = matrices[..., columns].reshape(*stack, depth, -1, 1, length)
-                self.parts.append((columns, kept(np.moveaxis(panels, -4, -2))))
+        depth = matrices.shape[-2]
+        length = ceil_div(depth, ceil_div(depth, PANEL_DEPTH))
+        bands = [slice(start, start + length) for start in range(0, depth, length)]
+        self.bands = [(band, _panels(matrices[..., band, :])) for band in bands]
 
     def __call__(self, rows: Array, out: Array) -> None:
-        count, depth = rows.shape[-2:]
-        for columns, panels in self.parts:
-            height = max(1, BLOCK // (depth * panels.shape[-1]) // 4 * 4)
-            whole = count - count % height
-            if whole:
-                _multiply(rows[..., :whole, :], height, panels, out[..., :whole, columns])
-            if whole < count:
-                _multiply(rows[..., whole:, :], count - whole, panels, out[..., whole:, columns])
+        """Each band of the weights meets its own part of the rows, and the results are summed."""
+        for band, parts in self.bands:
+            term = empty_like(out) if band.start else out
+            for columns, panels in parts:
+                _in_blocks(rows[..., band], panels, term[..., columns])
+            if band.start:
+                out += term
 
 
-def _panel_width(depth: int) -> int:
-    """The widest panel that leaves a block a dozen rows."""
-    return next((width for width in (64, 32) if 12 * depth * width <= BLOCK), 16)
+def _panels(matrices: Array) -> list[tuple[slice, Array]]:
+    """The columns that fill whole panels and then the rest, each `(*stack, panels, 1, *panel)`."""
+    count, found = matrices.shape[-1], []
+    whole = count - count % PANEL_WIDTH
+    for columns, width in (slice(whole), PANEL_WIDTH), (slice(whole, None), count - whole):
+        if (part := matrices[..., columns]).size:
+            panels = part.reshape(*part.shape[:-1], -1, 1, width)
+            found.append((columns, kept(np.moveaxis(panels, -4, -2))))
+    return found
+
+
+def _in_blocks(rows: Array, panels: Array, out: Array) -> None:
+    count, depth = rows.shape[-2:]
+    height = max(1, BLOCK // (depth * panels.shape[-1]) // 4 * 4)
+    whole = count - count % height
+    if whole:
+        _multiply(rows[..., :whole, :], height, panels, out[..., :whole, :])
+    if whole < count:
+        _multiply(rows[..., whole:, :], count - whole, panels, out[..., whole:, :])
 
 
 def _multiply(rows: Array, height: int, panels: Array, out: Array) -> None:
