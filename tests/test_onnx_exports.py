@@ -205,3 +205,39 @@ def test_equal_untrained_weights_are_not_taken_for_shared(tmp_path):
     model = nn.Sequential(nn.BatchNorm2d(4), nn.PReLU(4), nn.BatchNorm2d(4), nn.PReLU(4)).eval()
     for exporter in EXPORTERS:
         assert agree(export(model, (4, 3, 3), exporter, tmp_path, 1, ())).counts.params == 24
+
+
+class Detector(nn.Module):
+    """A fixed filter and a grid of positions, which are no parameters, and a row for each box."""
+
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(3, 8, 3), nn.GroupNorm(2, 8, affine=False)
+
+    def forward(self, x):
+        x = F.conv2d(self.norm(self.conv(x[:, [2, 1, 0]])), torch.ones(8, 1, 3, 3), groups=8)
+        x = F.softplus(x) + torch.arange(x.size(3)).float()
+        return x.permute(0, 2, 3, 1).reshape(-1, 4)
+
+
+@pytest.mark.parametrize("exporter", EXPORTERS)
+def test_fixed_tensors_are_no_parameters(exporter, tmp_path):
+    model, shape = Detector().eval(), (3, 9, 9)
+    network = agree(export(model, shape, exporter, tmp_path, 1, ()))
+    assert (network.counts.params, network.macs) == (224, macs_of(model, shape))
+
+
+def test_biases_that_dynamo_drops_are_noted(tmp_path):
+    model = nn.Sequential(nn.Conv2d(3, 8, 3)).eval()
+    nn.init.zeros_(model[0].bias)
+    network = agree(export(model, (3, 5, 5), "dynamo", tmp_path, 1, ()))
+    assert network.counts.params == 216 and "left out biases" in network.notes[0]
+
+
+def test_a_file_without_its_weights(tmp_path):
+    model = torchvision.models.convnext.CNBlock(8, 0.1, 0).eval()
+    path = export(model, (8, 9, 9), "torchscript", tmp_path, export_params=False)
+    network = cnncalc.load(path)
+    assert network.counts.params == sum(weight.numel() for weight in model.parameters())
+    assert network.macs == macs_of(model, (8, 9, 9))
+    assert "random, seed 0" in cli("forward", path).stdout

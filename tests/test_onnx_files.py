@@ -28,6 +28,12 @@ def small(shape="N,3,12,12"):
     return make(body, shape, w=(16, 3, 3, 3), b=(16,), s=[-1, 400], v=(10, 400))
 
 
+def field(number, data):
+    """A field of protobuf's wire format, with its length padded to four bytes."""
+    length = [len(data) >> shift & 127 | 128 * (shift < 21) for shift in (0, 7, 14, 21)]
+    return bytes([number * 8 + 2, *length]) + data
+
+
 def with_random_weights(model):
     """An old model with real weights. It comes with one number for each, which would hide faults."""
     graph, rng = model.graph, np.random.default_rng(0)
@@ -147,8 +153,11 @@ def test_a_model_and_its_weights_may_both_be_links(tmp_path):
         (b"PK\x03\x04" + bytes(100), "not an ONNX model"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b"\x08\x01" * 1_000_001, "too many entries"),
+        (field(7, field(1, field(5, b"") * 1_000_001)), "too many entries"),  # a node's attributes
+        (field(7, field(5, b"") * 100_001), "too many stored tensors"),
+        (field(7, b"") + field(6, bytes(2**24)), "too many bytes outside its graph"),
     ],
-    ids=range(5),
+    ids=range(8),
 )
 def test_other_files_are_refused(content, words, tmp_path):
     (tmp_path / "net.onnx").write_bytes(content)
@@ -262,6 +271,64 @@ def test_another_input_size_is_diagnosed_at_its_node(tmp_path):
     assert (found["rule"], found["layer"], found["file"]) == ("view-changes-batch", "flat", path)
     assert "use an input from 3×12×12 to 3×13×13" in found["fixes"]
     assert cli_json("sizes", path, "--input", "3x12x12")["valid"] == [12, 13]
+
+
+@pytest.mark.parametrize(
+    ("body", "tensors", "rule", "words"),
+    [
+        ("Conv(x, w)", {"w": (2, 5, 3, 3)}, "declared-size-mismatch", "declares 5 input channels"),
+        ("Conv(x, w)", {"w": (2, 4, 9, 9)}, "kernel-too-large", "9×8"),
+        ("MatMul(x, w)", {"w": (7, 2)}, "declared-size-mismatch", "declares 7 input features"),
+        ("Add(x, w)", {"w": (4, 3, 8)}, "shape-mismatch", "cannot add 4×9×8 and 4×3×8"),
+        ("Reshape(x, s)", {"s": [0, 7, -1]}, "shape-mismatch", "cannot reshape 4×9×8"),
+        ("Squeeze(x, a)", {"a": [2]}, "shape-mismatch", "its size is 9, not 1"),
+        ("Split<axis=2>(x, s)", {"s": [10]}, "shape-mismatch", "an axis of 9 into 10"),
+        ("Gather<axis=3>(x, i)", {"i": 8}, "shape-mismatch", "index 8 of an axis of 8"),
+    ],
+)
+def test_a_node_that_does_not_fit_gets_a_diagnosis(body, tensors, rule, words, tmp_path):
+    path = save(make(f"[bad] y = {body}", **tensors), tmp_path)
+    (found,) = cli_json("summary", path)["diagnostics"]
+    assert (found["rule"], found["layer"]) == (rule, "bad") and words in found["message"]
+    assert cli("summary", path).exit_code == cli("lint", path).exit_code == 1
+
+
+def test_a_fix_for_a_split_is_an_input_that_works(tmp_path):
+    path = save(make("t, y = Split<axis=2>(x, s)", "N,1,9,9", s=[4, 8]), tmp_path)
+    assert cnncalc.load(path).diagnostics[0].help.startswith("use an input of 1×12×12")
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("summary --forward", "4,448"),
+        ("explain conv", "448"),
+        ("check answers.csv", "1 of 1"),
+        ("sizes", "12 to 13"),
+        ("lint", "passed"),
+        ("forward --batch 2", "the model's own"),
+        ("diff net.onnx", "no differences"),
+        ("draw -o net.svg", ""),
+        ("export --to yaml", "conv"),
+        ("export --to torch", "nn.Conv2d(3, 16"),
+        ("export --to keras", "Conv2D(16"),
+    ],
+)
+def test_every_command_takes_the_file(words, shown, folder):
+    (folder / "answers.csv").write_text("layer,params\nconv,448\n")
+    command, *options = words.split()
+    result = cli(command, save(small(), folder), *options)
+    assert result.exit_code == 0 and shown in result.output, result.output
+
+
+def test_weights_may_be_kept_in_constant_nodes(tmp_path):
+    model = make("t = Conv(x, w) y = Add(t, b)", w=(5, 4, 1, 1), b=(5, 1, 1))
+    for tensor in model.graph.initializer:
+        model.graph.node.insert(
+            0, onnx.helper.make_node("Constant", [], [tensor.name], value=tensor)
+        )
+    del model.graph.initializer[:]
+    assert agree(save(model, tmp_path)).counts.params == 25
 
 
 def python(code):

@@ -1,6 +1,7 @@
 """Each ONNX operator, in small graphs whose right answers come from ONNX Runtime."""
 
 import random
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import cnncalc
 from cnncalc.frameworks.onnx_table import OPERATORS
 from tests.onnx_support import agree, kinds, make, refused, save, session_of
-from tests.support import cli_json
+from tests.support import ROOT, cli_json
 
 pytestmark = pytest.mark.live
 
@@ -141,7 +142,10 @@ def test_outputs_are_those_of_onnx_runtime(body, options, tmp_path):
     agree(save(make(body, **options), tmp_path))
 
 
-@pytest.mark.parametrize(("body", "options"), [g for g in GRAPHS if "inputs" not in g.values[1]])
+SIZED = re.compile("Reshape|queeze|Shape|Split|Gather|Tile|PRelu|Softmax|Flatten|MatMul|Resize")
+
+
+@pytest.mark.parametrize(("body", "options"), [g for g in GRAPHS if SIZED.search(g.values[0])])
 def test_sizes_finds_what_loading_at_each_size_does(body, options, tmp_path):
     """`sizes` replays the layers of one reading, unless the reader says that they may differ."""
     path = save(make(body, **options), tmp_path)
@@ -350,3 +354,9 @@ def test_an_input_without_a_batch_axis(tmp_path):
     x = np.random.default_rng(0).random((3, 8, 8), np.float32)
     (expected,) = session_of(path).run(None, {"x": x})
     assert cnncalc.Runner(cnncalc.load(path))(x[None])[0] == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_manual_lists_the_table():
+    text = (ROOT / "docs" / "onnx.md").read_text(encoding="utf-8")
+    table = text.partition("| Group | Operators |")[2].partition("\n\n")[0]
+    assert sorted(re.findall(r"`(\w+)`", table)) == sorted([*OPERATORS, "Constant"])

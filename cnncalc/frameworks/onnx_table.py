@@ -146,7 +146,7 @@ OPERATORS: dict[str, Operator] = {
     "Shape": Operator("shape", "", {"start": 0, "end": None}),
     "Size": Operator("size"),
     "If": Operator("branch", "", {"then_branch": None, "else_branch": None}),
-    "ConstantOfShape": Operator("", "", {"value": None}),
+    "ConstantOfShape": Operator("filled", "", {"value": None}),
     "CumSum": Operator("", "", {"exclusive": 0, "reverse": 0}, "axis"),
     "Mod": Operator("", "", {"fmod": 0}),
     "ReduceProd": _reduction("")._replace(rule=""),

@@ -40,13 +40,13 @@ class Constant(NamedTuple):
         return Constant(shape, format, lambda: data, data)
 
     @staticmethod
-    def filled(value: float, shape: Shape) -> Constant:
+    def filled(value: float, shape: Shape, format: str = "f") -> Constant:
         def read() -> Any:
             import numpy as np
 
-            return np.broadcast_to(np.float32(value), shape)  # which takes no memory
+            return np.broadcast_to(np.array(value, format), shape)  # which takes no memory
 
-        return Constant(shape, "f", read)
+        return Constant(shape, format, read)
 
     @property
     def size(self) -> int:

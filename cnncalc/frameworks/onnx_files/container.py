@@ -8,19 +8,22 @@ protobuf.
 import mmap
 import os
 import sys
+from collections import deque
 from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from typing import Any, NamedTuple
 
+from cnncalc import limits
 from cnncalc.diagnostics import too_large
 from cnncalc.frameworks.onnx_files.errors import Refusal
 
 FIELDS = 1_000_000  # nodes, tensors and other entries in a file
 
-_GRAPH, _INITIALIZER = 7, 5  # field numbers, from onnx.proto
+_GRAPH, _NODE, _INITIALIZER = 7, 1, 5  # field numbers, from onnx.proto
 _ARRAYS = (4, 9)  # float_data and raw_data, both little-endian values end to end
 _SMALL = 1024  # arrays of up to this many bytes are read at once
+_LARGE_NODE = 2**16  # bytes
 _SCHEMA = "onnx.onnx_ml_pb2"
 
 
@@ -70,7 +73,11 @@ class _Skimmer:
         self.seen = 0
 
     def model(self, classes: Any) -> Parsed:
-        outer, (body,) = self.without(range(len(self.data)), (_GRAPH,))
+        whole = range(len(self.data))
+        (body,) = [contents for number, _, contents in self.fields(whole) if number == _GRAPH]
+        if len(whole) - len(body) > limits.FILE_BYTES:
+            raise too_large("the file has too many bytes outside its graph", limits.FILE_BYTES)
+        outer, _ = self.without(whole, (_GRAPH,))
         inner, initializers = self.without(body, (_INITIALIZER,))
         tensors = []
         for initializer in initializers:
@@ -89,6 +96,10 @@ class _Skimmer:
                 kept.append(self.data[start:first])
                 cut.append(contents)
                 start = contents.stop
+                if len(cut) > limits.LAYERS:
+                    raise too_large("too many stored tensors", limits.LAYERS)
+            elif number == _NODE and len(contents) > _LARGE_NODE:
+                deque(self.fields(contents), 0)  # counted, before protobuf makes an object of each
         return b"".join([*kept, self.data[start : message.stop]]), cut
 
     def fields(self, message: range) -> Iterator[tuple[int, int, range]]:

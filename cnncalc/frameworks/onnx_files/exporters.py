@@ -1,6 +1,7 @@
 """Which stored tensors were trained. ONNX does not say, but PyTorch's exporters leave traces."""
 
 import re
+from collections.abc import Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -46,15 +47,16 @@ class Exporter:
             return module in self._around or not self._owners.isdisjoint(_lineage(module))
         return role != "fixed"
 
-    def loss(self, norms: int, unbiased: set[str]) -> str:
+    def loss(self, norms: int, biases: Mapping[str, str]) -> str:
         """What it did that left the file with fewer parameters than the model had, if it shows.
 
-        `norms` counts its norms that have statistics, and `unbiased` names kernels without a bias.
+        `norms` counts the file's norms. `biases` names each kernel's bias, or is empty for it.
         """
+        # Dynamo lists statistics that it then drops; TorchScript names the biases that it makes.
         statistics = sum(name.endswith(".running_var") for name in self._declared)
-        if statistics > norms or any(name.startswith("onnx::Conv_") for name in self._stored):
+        if statistics > norms or any(name.startswith("onnx::Conv_") for name in biases.values()):
             return "folded batch norms into layers"
-        if any(f"{name.removesuffix('bias')}weight" in unbiased for name in self._lost):
+        if any(biases.get(f"{name.removesuffix('bias')}weight") == "" for name in self._lost):
             return "left out biases that were zero"
         return ""
 

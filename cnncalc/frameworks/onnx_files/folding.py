@@ -16,8 +16,8 @@ from cnncalc.frameworks.onnx_files.constants import FLOATS, FORMATS, Constant, R
 from cnncalc.frameworks.onnx_files.errors import Unsupported
 from cnncalc.frameworks.onnx_files.step import Step
 
-FOLDED = 50_000_000  # values worked out, beyond a few for each value that the file stores
-_PER_STORED = 8
+FOLDED = 50_000_000  # values worked out, beyond a few dozen for each value that the file stores
+_PER_STORED = 32
 
 Array = Any
 
@@ -49,11 +49,6 @@ def _standardize(step: Step, x: Array, *per_channel: Array) -> Array:
         others = (0, *range(2, x.ndim))
         mean, variance = x.mean(others, keepdims=True), x.var(others, keepdims=True)
     return (x - mean) / np.sqrt(variance + step["epsilon"]) * scale + bias
-
-
-def _filled(step: Step, shape: Array) -> Array:
-    value = step["value"].array().reshape(()) if step["value"] else np.float32(0)
-    return np.broadcast_to(value, shape.tolist())
 
 
 def _sliced(step: Step, x: Array, *_: Array) -> Array:
@@ -116,7 +111,6 @@ _ELEMENTWISE: dict[str, Callable[..., Array]] = {
 }
 # These copy nothing, however large their result.
 _VIEWS: dict[str, Callable[..., Array]] = {
-    "ConstantOfShape": _filled,
     "Expand": lambda s, x, to: np.broadcast_to(x, np.broadcast_shapes(x.shape, to.tolist())),
     "Squeeze": _view(moves.squeezed),
     "Unsqueeze": _view(moves.unsqueezed),
@@ -151,7 +145,7 @@ def _cost(step: Step, arrays: list[Array]) -> int:
     """How many values the node makes or visits, known before any of them is."""
     kind, first, last = step.op.type, arrays[0], arrays[-1]
     if kind in _VIEWS:  # only their operands are listed
-        return sum(array.size for array in arrays[kind != "ConstantOfShape" :])
+        return sum(array.size for array in arrays[1:])
     if kind in _ELEMENTWISE or kind in ("Mod", "DequantizeLinear"):
         shapes = [array.shape for array in arrays] if kind != "DequantizeLinear" else [first.shape]
         return prod(np.broadcast_shapes(*shapes)) * len(arrays) + sum(a.size for a in arrays)
@@ -187,9 +181,8 @@ class Folder:
                 result = function(*arrays)
             else:
                 result = (_VIEWS.get(kind) or _OTHERS[kind])(step, *arrays)
-        # The same work on the same tensors gives the same weight; a filled one is always new.
-        work = step.op if kind == "ConstantOfShape" else (kind, str(step.op.attributes))
-        source = hash((work, *(tensor.source for tensor in given)))
+        # The same work on the same tensors gives the same weight.
+        source = hash((kind, str(step.op.attributes), *(tensor.source for tensor in given)))
         results = result if isinstance(result, list) else [result]
         role = _role(kind, given)
         return tuple(_constant(np.asarray(r), (source, n), role) for n, r in enumerate(results))
@@ -204,8 +197,6 @@ class Folder:
 
 def _role(kind: str, inputs: list[Constant]) -> Role:
     """A result may be learned if its values come from a tensor that may be."""
-    if kind == "ConstantOfShape":  # a stored shape stands in for a weight that was taken out
-        return "unknown" if isinstance(inputs[0].source, str) else "fixed"
     operands = inputs[:1] if kind in ("DequantizeLinear", "CastLike") else inputs
     values = [
         tensor for tensor in operands if tensor.format in FLOATS or kind == "DequantizeLinear"

@@ -1,6 +1,7 @@
 """Putting back together the layers that an exporter wrote as several nodes."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import permutations, product
 from math import isclose, sqrt
 
@@ -10,7 +11,10 @@ from cnncalc.frameworks.onnx_files.graph import Graph, Op
 def fused(graph: Graph) -> Graph:
     """The graph with each such group as one node, which stands where the group's last one stood."""
     fuser = _Fuser(graph)
-    rules = {"Add": [fuser.bias], "Mul": [fuser.gate, fuser.mish, fuser.gelu]}
+    rules: dict[str, list[Callable[[Op, str, str], bool]]] = {
+        "Add": [fuser.bias],
+        "Mul": [fuser.gate, fuser.mish, fuser.gelu],
+    }
     for op in graph.ops:
         if op.type == "Where" and len(op.inputs) == 3:
             fuser.softplus(op, *op.inputs)

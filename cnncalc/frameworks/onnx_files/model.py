@@ -46,8 +46,9 @@ class Model:
     def notes(self) -> list[str]:
         ops = self.graph.ops
         norms = sum(op.type in ("BatchNormalization", "InstanceNormalization") for op in ops)
-        unbiased = {op.inputs[1] for op in ops if op.type in LINEAR and len(op.inputs) == 2}
-        loss = self.exporter.loss(norms, unbiased)
+        layers = [op.inputs for op in ops if op.type in LINEAR and op.inputs[1:]]
+        biases = {kernel: f"{rest[0]}" if rest else "" for _, kernel, *rest in layers}
+        loss = self.exporter.loss(norms, biases)
         notes = [f"Parameters are as stored: the exporter {loss}."] if loss else []
         return notes if self.has_weights else [*notes, "The file has only its weights' shapes."]
 
@@ -86,12 +87,17 @@ def _absent_weights(graph: Graph) -> dict[str, Constant]:
     """A model that was exported without its weights lists them as inputs, after the real ones."""
     layers = [op for op in graph.ops if op.type in LINEAR or op.type.endswith("Normalization")]
     kernels = {name for op in layers for name in op.inputs[1:2]}
-    later = list(graph.inputs)[1:]
+    first, *later = graph.inputs
     if kernels.isdisjoint(later):
         return {}
+
+    def is_data(name: str) -> bool:
+        """A weight, such as a layer scale, may come before the first kernel."""
+        batches = {(len(sizes), sizes[0]) for n in (first, name) if (sizes := graph.inputs[n])}
+        return len(batches) == 1 and name not in kernels and "." not in name
+
     absent = {}
-    # A dotted name is a state_dict's, such as that of a layer scale before the first kernel.
-    for name in dropwhile(lambda name: name not in kernels and "." not in name, later):
+    for name in dropwhile(is_data, later):
         declared = graph.inputs[name]
         shape = tuple(size for size in declared or () if size)
         if shape == declared:

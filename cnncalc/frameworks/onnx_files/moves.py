@@ -1,5 +1,6 @@
 """Rules for the operators that move values about, pick some of them, or ask for sizes."""
 
+import operator
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import prod
@@ -7,7 +8,7 @@ from math import prod
 from cnncalc import limits
 from cnncalc.diagnostics import too_large
 from cnncalc.frameworks.batch_view import BatchView
-from cnncalc.frameworks.onnx_files.constants import Constant
+from cnncalc.frameworks.onnx_files.constants import Constant, Role
 from cnncalc.frameworks.onnx_files.errors import Refusal, Unsupported
 from cnncalc.frameworks.onnx_files.operands import lined_up
 from cnncalc.frameworks.onnx_files.step import Flow, Step, Value, rule
@@ -298,3 +299,16 @@ def shape(step: Step) -> Constant:
 @rule
 def size(step: Step) -> Constant:
     return Constant.of([prod(_sizes(step))], ())
+
+
+@rule
+def filled(step: Step) -> Constant:
+    (sizes,), fill = step.inputs, step["value"] or Constant.of([0], (1,), "f")
+    if not isinstance(sizes, Constant):
+        raise Unsupported("its shape depends on the input's values")
+    (value,), shape = fill.values(), tuple(map(operator.index, sizes.values()))
+    if len(shape) > limits.AXES or min(shape, default=0) < 0:
+        raise Refusal(f"{times(shape[: limits.AXES + 1])} is not a valid shape")
+    # A stored shape stands in for a weight that was taken out, as in ONNX's own light models.
+    role: Role = "unknown" if isinstance(sizes.source, str) else "fixed"
+    return Constant.filled(value, shape, fill.format)._replace(source=(step.op, shape), role=role)

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 # What a node with missing, surplus or senseless operands makes its rule or NumPy raise.
 _MALFORMED = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, struct.error)
-_NEVER_FOLDED = ("shape", "size", "conv")  # a convolution is a layer, even of a fixed input
+# The rules that take constants too. A convolution is a layer, even of a fixed input.
+_NEVER_FOLDED = ("shape", "size", "filled", "conv")
 
 
 @contextmanager
