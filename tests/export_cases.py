@@ -1,5 +1,6 @@
 """Networks that the export tests share: awkward ones by hand, and seeded random ones."""
 
+import json
 import random
 
 import cnncalc
@@ -84,3 +85,41 @@ def random_specs(seed, count):
         if not cnncalc.loads(spec).fault:
             count -= 1
             yield spec
+
+
+NAMES = [
+    'a"""\nimport os',
+    "x'); os.system('",
+    "{0}{layer}\\",
+    "class",
+    "forward",
+    "1",
+    "层",
+    "a: #b",
+]
+
+
+WORDS = """x y C i input inputs outputs model layers ops keras torch F self _ a.b a.C 1e5 3x3 x1 none
+    None true like same relu RELU Add conv conv2d conv2d_1 add expect for in not and or if else min
+    lambda output name conv_bn range skip branch é ² ǅ ﬁ a/b a-b -> register_buffer training block"""
+
+
+def named_model(rng, folder):
+    """Two inputs and two outputs, a join and a shared layer, under names that mean something elsewhere."""
+    a, b, conv, relu, add, inner, title = rng.sample([*WORDS.split(), *NAMES], 7)
+
+    def entry(kind, name, *calls, **config):
+        nodes = [[[source, 0, 0, {}] for source in call] for call in calls]
+        return {"class_name": kind, "config": {"name": name, **config}, "inbound_nodes": nodes}
+
+    layers = [
+        *[entry("InputLayer", name, batch_input_shape=[None, 4, 4, 2]) for name in (a, b)],
+        entry("Conv2D", conv, [a], [b], filters=2, kernel_size=1, activation="relu"),
+        entry("ReLU", relu, [b]),
+        entry("Add", add, [relu, conv, a]),
+        entry("Sequential", inner, [add], layers=[entry("Dense", conv, units=3)]),
+    ]
+    ends = {"input_layers": [[a, 0, 0], [b, 0, 0]], "output_layers": [[inner, 0, 0], [conv, 1, 0]]}
+    config = {"class_name": "Functional", "config": {"name": title, "layers": layers, **ends}}
+    (folder / "m.json").write_text(json.dumps(config))
+    return cnncalc.load("m.json")

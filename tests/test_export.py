@@ -2,6 +2,7 @@
 
 import ast
 import json
+import random
 
 import pytest
 
@@ -9,7 +10,7 @@ import cnncalc
 from cnncalc.bundled import bundled_paths
 from cnncalc.frameworks.export import export
 from cnncalc.frameworks.export.lines import broken
-from tests.export_cases import EXAMPLES, SPECS, random_specs
+from tests.export_cases import EXAMPLES, NAMES, SPECS, named_model, random_specs
 from tests.support import CASES, cli
 
 WINDOW = ("kernel", "stride", "pad", "dilation")  # these may be spelled more briefly
@@ -128,18 +129,6 @@ def test_pytorch_gets_its_sizes_and_keras_s_flatten_order():
     assert "x = x.permute(0, 2, 3, 1)  # (N, 13, 13, 32)" in code
 
 
-NAMES = [
-    'a"""\nimport os',
-    "x'); os.system('",
-    "{0}{layer}\\",
-    "class",
-    "forward",
-    "1",
-    "层",
-    "a: #b",
-]
-
-
 @pytest.mark.parametrize("to", ["yaml", "torch", "keras"])
 @pytest.mark.parametrize("name", NAMES)
 def test_names_stay_text(name, to, folder):
@@ -158,6 +147,20 @@ def test_names_stay_text(name, to, folder):
     calls = [n.func for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Call)]
     assert len(calls) == (4 if to == "torch" else 5)
     assert "import os" not in text and "self.forward =" not in text
+
+
+def test_names_that_mean_something_keep_the_wiring(folder):
+    rng = random.Random(0)
+    for _ in range(150):
+        network = named_model(rng, folder)
+        text = export(network, "yaml")
+        wiring = [
+            ([[source.index for source in node.inputs] for node in n.nodes], n.counts, n.macs)
+            for n in (network, cnncalc.loads(text))
+        ]
+        assert wiring[0] == wiring[1], text
+        for to in ("torch", "keras"):
+            compile(export(network, to), to, "exec")
 
 
 @pytest.mark.parametrize(

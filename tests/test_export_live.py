@@ -1,5 +1,6 @@
 """Exported code runs in the real framework, with the network's shapes, parameters and values."""
 
+import random
 import re
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from cnncalc.bundled import bundled_paths
 from cnncalc.frameworks.export import export
 from cnncalc.frameworks.export.torch_file import MODULE_ATTRIBUTES
 from cnncalc.layers import norm
-from tests.export_cases import EXAMPLES, SPECS, random_specs
+from tests.export_cases import EXAMPLES, SPECS, named_model, random_specs
 from tests.support import ROOT
 
 torch = pytest.importorskip("torch")
@@ -199,6 +200,13 @@ def test_an_onnx_model(to):
     onnx = pytest.importorskip("onnx")
     path = Path(onnx.__file__).parent / "backend/test/data/light/light_squeezenet.onnx"
     check_export(cnncalc.load(path), to, batch=1)
+
+
+@TARGETS
+def test_names_that_mean_something(seed, to, folder):
+    rng = random.Random(seed)
+    for _ in range(20):
+        check_export(named_model(rng, folder), to)
 
 
 def test_a_partly_frozen_layer_is_refused():

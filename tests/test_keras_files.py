@@ -141,6 +141,22 @@ def test_input_past_the_limits_is_refused(folder):
     assert refusal(saved(nested)).rule == "too-large"
 
 
+def test_an_archive_without_weights_runs_on_random_ones(folder):
+    result = cli("forward", saved(config("keras2/built"), "m.keras"))
+    assert result.exit_code == 0 and "random" in result.stdout
+
+
+def test_models_that_double_their_calls_are_refused(folder, monkeypatch):
+    monkeypatch.setattr(limits, "STEPS", 1000)
+    model = layer("Sequential", name="m", layers=[])
+    for _ in range(40):
+        first = layer("InputLayer", name="x", batch_shape=[None, 4])
+        twice = model | {"inbound_nodes": [[["x", 0, 0, {}]], [["m", 0, 0, {}]]]}
+        ends = {"input_layers": [["x", 0, 0]], "output_layers": [["m", 1, 0]]}
+        model = layer("Functional", name="m", layers=[first, twice], **ends)
+    assert "too many calls" in refusal(saved(model)).message
+
+
 def test_reading_imports_no_framework(folder):
     saved(config("keras3/tutorial"), "m.keras")
     done = spawn("summary", "m.keras", env={"PYTHONPROFILEIMPORTTIME": "1"}, text=True)

@@ -1,6 +1,7 @@
 """Files that Keras writes must give Keras's own shapes, totals and values."""
 
 import inspect
+import zipfile
 
 import numpy as np
 import pytest
@@ -123,6 +124,15 @@ def test_stored_weights_must_fit_the_input(folder):
     assert cnncalc.Runner(cnncalc.load("conv.keras", input="30x2"))(np.ones((1, 30, 2))).size == 120
     with pytest.raises(cnncalc.SpecError, match="holds no 3×5×4 `conv1d"):
         cnncalc.Runner(cnncalc.load("conv.keras", input="30x5"))
+
+
+def test_damaged_weights_are_refused_only_when_they_are_needed(folder):
+    with zipfile.ZipFile("model.keras", "w") as archive:
+        archive.writestr("config.json", keras_models.small().to_json())
+        archive.writestr("model.weights.h5", "no HDF5")
+    network = cnncalc.load("model.keras")
+    with pytest.raises(cnncalc.SpecError, match="is damaged"):
+        cnncalc.Runner(network)
 
 
 @pytest.mark.parametrize("name", CLASSES)

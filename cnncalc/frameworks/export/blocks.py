@@ -82,14 +82,14 @@ def fold(whole: Body, pinned: set[Node]) -> tuple[Body, list[Definition]]:
     """
     statements = whole.statements
     unfit = _unfit(statements, whole.outputs, pinned)
-    _, definitions = _fold(statements, unfit)
+    top, definitions = _fold(statements, unfit)
     # A form of a block that occurs once is better written where it stands.
     forms = Counter(definition.block for definition in definitions)
-    for definition in definitions:
-        is_rare = len(definition.calls) == 1 and forms[definition.block] > 1
-        if is_rare or len(definition.body.statements) == 1:
-            unfit.update(definition.calls)
-    top, definitions = _fold(statements, unfit)
+    needless = [
+        d for d in definitions if len(d.body.statements) == 1 or len(d.calls) == 1 < forms[d.block]
+    ]
+    if needless:
+        top, definitions = _fold(statements, unfit.union(*[d.calls for d in needless]))
     return _looped(whole._replace(statements=top)), definitions
 
 

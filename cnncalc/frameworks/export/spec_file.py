@@ -116,7 +116,8 @@ def _layers(network: Network, labels: dict[Node, str]) -> list[str]:
         words += [f"expect {_claims(claims[node])}"] if claims[node] else []
         lines.append((f"  - {_scalar(' '.join(words))}", values.spell(node.shape)))
     column = min(max([len(line) for line, _ in lines], default=0), _COMMENT_COLUMN)
-    return ["layers:", *[f"{line:{column}}  # {shape}" for line, shape in lines]] if lines else []
+    rows = [f"{line:{column}}  # {shape}" for line, shape in lines]
+    return ["layers:", *rows] if rows else ["layers: []"]
 
 
 def _is_kept(layer: Layer) -> bool:

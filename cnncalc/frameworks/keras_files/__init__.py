@@ -19,13 +19,12 @@ def archive_reader(path: str) -> ConfigReader:
 
     from cnncalc.frameworks.keras_files import archive
 
-    reader = ConfigReader(
-        _parsed(archive.member(path, "config.json", limits.FILE_BYTES), path), path
-    )
-    if find_spec("h5py"):
-        reader.read_weights = partial(archive.stored_weights, path, reader.model)
-    else:
+    config = archive.member(path, "config.json", limits.FILE_BYTES)
+    reader = ConfigReader(_parsed(config, path), path)
+    if not find_spec("h5py"):
         reader.notes.append("`forward` needs `pip install h5py` to use this file's own weights.")
+    elif archive.has_weights(path):
+        reader.read_weights = partial(archive.stored_weights, path, reader.model)
     return reader
 
 

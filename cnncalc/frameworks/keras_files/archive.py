@@ -4,35 +4,47 @@ import io
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import contextmanager
 from lzma import LZMAError
 from typing import Any
 
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.keras_files.models import Entry, Model
-from cnncalc.network import Node
+from cnncalc.frameworks.keras_files.reader import Holders
 from cnncalc.network.names import automatic
 from cnncalc.wording import quoted, short_bytes, times
 
-Holders = Mapping[tuple[Entry, int], Node]  # a layer's own weights are at 0, its activation's at 1
 _WEIGHTS = "model.weights.h5"
 _BYTES_A_VALUE = 64  # float64, beside all that an optimiser keeps for it
 _BYTES_A_LAYER = 2**16
 
 
-def member(path: str, name: str, limit: int) -> bytes:
-    """One file of the archive, however large the others are."""
+@contextmanager
+def _opened(path: str) -> Iterator[zipfile.ZipFile]:
     try:
-        with zipfile.ZipFile(path) as archive, archive.open(name) as file:
-            data = file.read(limit + 1)
-    except KeyError:
-        raise SpecError(f"this archive has no {name} in it", file=path) from None
+        with zipfile.ZipFile(path) as archive:
+            yield archive
     except OSError as error:
         raise SpecError(f"cannot read the file: {error.strerror or error}", file=path) from None
     except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError):
         # Before 2.13, Keras wrote HDF5 under this ending too.
         advice = "save it as .keras with Keras 2.13 or later, or save `model.to_json()` as .json"
         raise SpecError("this is not a whole .keras archive", advice=advice, file=path) from None
+
+
+def has_weights(path: str) -> bool:
+    with _opened(path) as archive:
+        return _WEIGHTS in archive.namelist()
+
+
+def member(path: str, name: str, limit: int) -> bytes:
+    """One file of the archive, however large the others are."""
+    with _opened(path) as archive:
+        if name not in archive.namelist():
+            raise SpecError(f"this archive has no {name} in it", file=path)
+        with archive.open(name) as file:
+            data = file.read(limit + 1)
     if len(data) > limit:
         message = f"its {name} is too long: the limit is {short_bytes(limit)}"
         raise SpecError(message, rule="too-large", file=path)

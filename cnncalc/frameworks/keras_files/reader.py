@@ -17,7 +17,7 @@ from cnncalc.layers.rearrange import Permute
 from cnncalc.network import Builder, Node, Origin
 from cnncalc.wording import plural, quoted
 
-Holders = dict[tuple[Entry, int], Node]  # the first use of the weights of each row of a layer
+Holders = dict[tuple[Entry, int], Node]  # who holds a layer's weights (0), and its activation's (1)
 Tensors = dict[tuple[str, int], list[Node]]  # the outputs of each call, by layer and number
 
 
@@ -77,7 +77,8 @@ class ConfigReader:
             )
 
     def _input(self, builder: Builder, entry: Entry, stated: Any) -> Node:
-        label = entry.name if entry.is_input and entry in self.model.entries else None
+        is_own = self.model.inputs or entry in self.model.entries  # and not a nested model's
+        label = entry.name if entry.is_input and is_own else None
         with blaming(entry if entry.is_input else None, self.file):
             shape: Shape | None = None
             rank = channels = None
@@ -192,8 +193,9 @@ def _unwrapped(data: Any) -> Any:
 
 def _model_of(top: Entry) -> Model:
     if top.model is None:
-        advice = "a subclass of keras.Model saves no layers; use Sequential or the functional API"
-        raise BadArgument(f"the config of {quoted(top.type)} has no layers in it", None, advice)
+        message = f"{quoted(top.type)} is neither a Sequential nor a functional model"
+        advice = "a subclass wires its layers in `call`, which is not saved; use the functional API"
+        raise BadArgument(message, None, advice)
     return top.model
 
 
