@@ -187,6 +187,12 @@ def test_shared_weights_are_given_once():
         assert runner([[1, 3]]).tolist() == [[4, 12]]
 
 
+def test_a_state_dict_names_parameters_and_buffers_bare():
+    spec = "framework torch; input 2x1; g = parameter 2x1; c = constant 1x1 5; x -> multiply g c"
+    runner = cnncalc.Runner(cnncalc.loads(spec), {"g": [[[2], [3]]], "c": 5})
+    assert runner(np.ones((1, 2, 1))).tolist() == [[[10], [15]]]
+
+
 def peak_bytes(task):
     tracemalloc.start()
     try:

@@ -119,7 +119,7 @@ def _moments_after(layer: Layer, sources: list[Moments]) -> Moments:
 
 def _function_of(layer: Layer, points: Array) -> Array:
     if isinstance(layer, activation.PReLU):
-        return np.maximum(points, points * _PRELU_SLOPE)
+        return np.where(points > 0, points, points * _PRELU_SLOPE)
     (operation,) = lower(layer, Site(Inputs(KERAS, (points.shape,)), (), {}))
     values: Array = function_of(operation)(points[None])
     return values.ravel()

@@ -6,11 +6,12 @@ from typing import Any
 from cnncalc.layers import BadArgument, Weight
 from cnncalc.layers.conv import ConvTranspose, Depthwise, Separable
 from cnncalc.layers.dense import Dense, Linear
+from cnncalc.layers.leaves import Constant, Parameter
 from cnncalc.network import Network, Node
 from cnncalc.network.builder import refusal
 from cnncalc.runtime.initialise import draw_missing
 from cnncalc.runtime.kernels.arrays import Array
-from cnncalc.runtime.numbers import BadArray, as_floats, written_array
+from cnncalc.runtime.numbers import BadArray, as_floats, without_ones, written_array
 from cnncalc.wording import did_you_mean, listing, quoted, times
 
 Weights = dict[str, Array]  # by "<layer>.<weight>"
@@ -45,6 +46,7 @@ def resolve(network: Network, given: Mapping[str, Any] | None, seed: int) -> tup
 def _completed(network: Network, weights: Weights, given: Mapping[str, Any]) -> Weights:
     """Given weights must be all that the spec does not write out, and nothing more."""
     needed = {key_of(node, w): w for node in network.nodes for w in node.result.weights}
+    given = _with_bare_parameters(network, given)
     missing = [key for key in needed if key not in given and key not in weights]
     spare = _spare_keys(network)
     extra = [key for key in given if key not in needed and key not in spare]
@@ -54,12 +56,24 @@ def _completed(network: Network, weights: Weights, given: Mapping[str, Any]) -> 
     }
 
 
+def _with_bare_parameters(network: Network, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A state_dict lists an nn.Parameter under its own name, with any axes of size 1."""
+    found = dict(given)
+    for node in network.nodes:
+        if isinstance(node.layer, Parameter) and node.name in found:
+            array = as_floats(found.pop(node.name), quoted(node.name, 200), "bad-weights")
+            fits = without_ones(array.shape) == without_ones(node.shape)
+            found[f"{node.name}.weight"] = array.reshape(node.shape) if fits else array
+    return found
+
+
 def _spare_keys(network: Network) -> set[str]:
-    """What a state_dict also lists: shared weights under each name, and those never used."""
+    """What a state_dict also lists: shared weights under each name, unused ones, and buffers."""
     shared = [(node.name, node.result.weights) for node in network.nodes if node.shares]
     unused = [(unused.name, unused.weights) for unused in network.unused]
     named = {f"{name}.{weight.name}" for name, weights in shared + unused for weight in weights}
-    return named | {name for name, _ in unused}
+    buffers = {node.name for node in network.nodes if isinstance(node.layer, Constant)}
+    return named | buffers | {name for name, _ in unused}
 
 
 def _refuse_keys(missing: list[str], extra: list[str], needed: Mapping[str, Weight]) -> None:

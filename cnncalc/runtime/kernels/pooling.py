@@ -43,15 +43,16 @@ def winners(x: Array, axes: Sequence[Window | Bins]) -> NDArray[np.intp]:
 
     A window of only padding gives -1.
     """
-    sizes = x.shape[1:-1]
+    sizes, flat = x.shape[1:-1], x.reshape(len(x), -1, x.shape[-1])
     best = np.full((len(x), *[axis.output for axis in axes], x.shape[-1]), -np.inf, np.float32)
     found = np.full(best.shape, -1, np.intp)
     for cell in itertools.product(*map(_inside, axes)):
         inputs = np.ix_(*cell)
         is_real = functools.reduce(np.logical_and, [index >= 0 for index in inputs])[..., None]
-        values, places = x[:, *inputs], np.ravel_multi_index(inputs, sizes, "clip")[..., None]
+        places = np.ravel_multi_index(inputs, sizes, "clip")
+        values = flat[:, places]
         wins = is_real & ((values > best) | (found < 0))
-        best, found = np.where(wins, values, best), np.where(wins, places, found)
+        best, found = np.where(wins, values, best), np.where(wins, places[..., None], found)
     return found
 
 
