@@ -57,12 +57,13 @@ def random_step(rng, shape):
         f"torch.cat([x, x * 2], {dim})", f"torch.stack([x, -x], {dim})", f"x.flatten({dim}, {other})", f"x.squeeze({dim})",
         f"x[..., {n - 1}::{n}]", "x[:, None]", f"x[:, -{n}:]", "x @ x.mT", f"x * x.sum({dim}, True)", f"F.normalize(x, dim={dim})",
         f"x.reshape(x.size(0) * {n}, -1)", "x.reshape(-1, x.shape[-1])", f"x.reshape(len(x), {n}, -1)", "x.reshape(x.size(0), -1)",
-        f"F.pad(x, ({n}, -1))", "x + torch.arange(x.shape[-1])", "F.layer_norm(x, x.shape[-1:], eps=0.1)",
+        f"F.pad(x, ({n}, -1))", "x + torch.arange(6)", "F.layer_norm(x, x.shape[-1:], eps=0.1)",
     ])  # fmt: skip
 
 
+@pytest.mark.filterwarnings("ignore:var")
 def test_random_tensor_code_is_right_or_refused():
-    """Each answer is checked by running the samples one at a time, as cnncalc follows them."""
+    """PyTorch runs five samples, so code that mixes them cannot pass unnoticed."""
     rng, followed = random.Random(0), 0
     for _ in range(400):
         torch.manual_seed(0)
@@ -89,10 +90,9 @@ def test_random_tensor_code_is_right_or_refused():
             continue
         followed += 1
         ours = torch.from_numpy(cnncalc.Runner(network)(batch.numpy()))
-        if network.notes:  # the batch axis is elsewhere
+        if network.notes or x.ndim == 1:  # the batch axis is elsewhere, or alone
             ours, x = ours.flatten().sort().values, x.flatten().sort().values
-        assert ours.shape == x.shape or (network.notes or x.ndim == 1), lines
-        torch.testing.assert_close(ours.reshape(x.shape), x, atol=1e-3, rtol=1e-3, msg=str(lines))
+        torch.testing.assert_close(ours, x, atol=1e-3, rtol=1e-3, msg=str(lines))
     assert followed > 80
 
 

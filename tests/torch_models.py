@@ -378,6 +378,18 @@ class Reversal(torch.autograd.Function):
         return x.view_as(x)
 
 
+class ChannelNorm(nn.LayerNorm):
+    def forward(self, x):
+        return super().forward(x.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
+
+
+@model((4, 6, 6))
+def one_channel_norm_twice():
+    norm = ChannelNorm(4)
+    nn.init.normal_(norm.weight)
+    return nn.Sequential(norm, nn.Conv2d(4, 4, 3), norm)
+
+
 class SameConv(nn.Conv2d):
     def forward(self, x):
         weight = self.weight - self.weight.mean((1, 2, 3), keepdim=True)

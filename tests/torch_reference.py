@@ -30,8 +30,8 @@ def sample(network, device):
             yield torch.randn(_BATCH, *node.shape, device=device)
 
 
-def run(module, inputs):
-    """PyTorch's outputs, its MACs for one sample, and the shape that each plain layer gives."""
+def run(module, inputs, names):
+    """PyTorch's outputs, its MACs for one sample, and the shape that each named module gives."""
     shapes, hooks = {}, []
     for path, layer in module.named_modules():
 
@@ -40,7 +40,7 @@ def run(module, inputs):
             if len(output) == _BATCH:  # not where windows are folded into the batch
                 shapes.setdefault(path, tuple(output.shape[1:]) or (1,))
 
-        if type(layer).__name__ in CLASSES and not isinstance(layer, nn.Identity | nn.Dropout):
+        if path in names:
             hooks.append(layer.register_forward_hook(record))
     # The counter does not see into the fused attention kernels for the CPU.
     with torch.no_grad(), sdpa_kernel(SDPBackend.MATH), FlopCounterMode(display=False) as counter:
@@ -57,8 +57,15 @@ def assert_matches(module, *shapes):
     assert not network.diagnostics
     is_meta = any(p.is_meta for p in module.parameters())
     inputs = list(sample(network, "meta" if is_meta else "cpu"))
-    outputs, macs, layers = run(module, inputs)
     shape_of = {node.name: node.shape for node in network.layers}
+    # Every layer of torch.nn must have a row. Any other module without parts may have one.
+    leaves = {path: m for path, m in module.named_modules() if not list(m.children())}
+    # A class label is given as 1, so its embedding has an axis more than in PyTorch.
+    leaves = {path: m for path, m in leaves.items() if not isinstance(m, nn.Embedding)}
+    plain = {
+        p for p, m in leaves.items() if type(m).__name__ in CLASSES and type(m) is not nn.Identity
+    }
+    outputs, macs, layers = run(module, inputs, plain | leaves.keys() & shape_of.keys())
     assert {path: shape_of.get(path) for path in layers} == layers
     assert [n.shape for n in network.outputs] == [tuple(y.shape[1:]) or (1,) for y in outputs]
     assert network.counts.params == sum(p.numel() for p in module.parameters())

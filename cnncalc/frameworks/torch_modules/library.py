@@ -37,14 +37,14 @@ def layer_of(module: nn.Module, trainable: bool) -> Layer | None:
         settings["bias"] = getattr(module, "bias", None) is not None
     if not trainable:
         settings["trainable"] = False
-    return _layer(type(module), tuple(settings.items()))
+    return _layer(type(module).__name__, tuple(settings.items()))
 
 
 @lru_cache(maxsize=4096)
-def _layer(kind: type, settings: tuple[tuple[str, Any], ...]) -> Layer | None:
+def _layer(name: str, settings: tuple[tuple[str, Any], ...]) -> Layer | None:
     """Equal modules share one Layer, and so its inference."""
     try:
-        return layer_for(ROWS[kind], (), dict(settings), Place())[0]
+        return layer_for(CLASSES[name], (), dict(settings), Place())[0]
     except SpecError:
         return None
 

@@ -13,6 +13,7 @@ from torch.nn.modules.lazy import LazyModuleMixin
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.torch_modules import library
+from cnncalc.frameworks.torch_modules.channel_norm import merge_channel_norm
 from cnncalc.frameworks.torch_modules.definitions import Definitions, class_names
 from cnncalc.frameworks.torch_modules.functions import Functions
 from cnncalc.frameworks.torch_modules.loan import on_loan
@@ -111,13 +112,21 @@ class Trace:
                 )
         span, caller, self.caller = self._use(module), self.caller, module
         try:
-            if module is self.root:
-                return forward(*args, **kwargs)
-            is_leaf = not module._modules.keys() - {"parametrizations"}
-            with self.t.inside(_class_name(module), path, span, is_leaf):
-                return forward(*args, **kwargs)
+            run = partial(forward, *args, **kwargs)
+            return run() if module is self.root else self._block(module, path, span, run)
         finally:
             self.caller = caller
+
+    def _block(
+        self, module: nn.Module, path: str, span: Span | None, run: Callable[[], Any]
+    ) -> Any:
+        nodes, is_leaf = self.t.network.nodes, module._modules.keys() <= {"parametrizations"}
+        start = len(nodes)
+        with self.t.inside(type(module).__name__.removeprefix("Parametrized"), path, span, is_leaf):
+            result = run()
+            if is_leaf and isinstance(result, torch.Tensor):
+                merge_channel_norm(self.t, nodes[start:], self.functions.ours(result))
+        return result
 
     def _use(self, module: nn.Module) -> Span | None:
         """Where a module is put to work: the line that calls it, or its place in a Sequential."""
@@ -156,7 +165,3 @@ class Trace:
     def forgotten(self, module: nn.Module, name: str) -> Span | None:
         code = self.definitions.class_code(module)
         return code.forgotten(class_names(module), name) if code else None
-
-
-def _class_name(module: nn.Module) -> str:
-    return type(module).__name__.removeprefix("Parametrized")

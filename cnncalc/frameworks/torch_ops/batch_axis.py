@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cnncalc.layers import Layer, Shape, activation, dense, elementwise, merge, norm, rearrange
 
@@ -43,7 +43,7 @@ class BatchAxis(NamedTuple):
             return layer.replace({"axis": after.axis(dim)}), after
         if is_valuewise(layer) or self.at < rank - _last_axes(layer, rank):
             return layer, self
-        given = layer.settings.get("axis")
+        given: Any = layer.settings.get("axis")
         named = given if isinstance(given, list) else [given]
         dims = [range(rank)[dim] for dim in named if dim is not None]
         if not dims or self.at in dims:

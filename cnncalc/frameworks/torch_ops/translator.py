@@ -203,6 +203,13 @@ class Translator:
                 [Counts(), *[Counts.of([s.weight], TORCH, s.trainable) for s in fresh]]
             )
 
+    def hand_over(self, old: Node, new: Node) -> None:
+        """`new` takes the place and the weights of a node that was removed."""
+        new.counts = old.counts
+        if old.index in self.arrays:
+            self.arrays[new.index] = self.arrays.pop(old.index)
+        self._owners |= {key: new for key, owner in self._owners.items() if owner is old}
+
     def _stretched(self, x: Tensor) -> Node:
         """The values of an expanded tensor, for a layer that does not broadcast by itself."""
         node, wanted = self.node(x), x.shown or ()

@@ -63,7 +63,8 @@ class Stored:
     def __init__(self, shape: Iterable[int], data: Any = None, of: Iterable[Stored] = ()) -> None:
         self.shape: Shape = tuple(map(int, shape))
         self.data = data  # a real tensor, a list of numbers, or None where the values are unknown
-        self.sources = tuple(dict.fromkeys(source for parent in of for source in parent.sources))
+        found = dict.fromkeys(source for parent in of for source in parent.sources)
+        self.sources: tuple[Stored, ...] = tuple(found)  # the held arrays that it is made of
         self.name, self.is_parameter, self.trainable = "", False, False
 
     def held(self, name: str, is_parameter: bool, trainable: bool = False) -> Stored:
