@@ -44,6 +44,7 @@ INPUTS = {"keras": "9x12x4", "torch": "4x9x12"}
 SPECS = [
     *[f"framework {name}; input {INPUTS[name]}; {steps}" for steps in AWKWARD for name in INPUTS],
     "framework torch; input 4x9x12; parameter 4x1x1 -> multiply x; a = relu; parameter 1x9x1; add a",
+    "framework torch; input 4x9x12; parameter 2x9x12 -> tanh -> concat x",
     "framework keras; input 9x12x4; a = globalavgpool; x -> multiply a",
     "framework keras; a = input 8x8x3; b = input 5; a -> conv 2 3 -> flatten -> concat b",
     "framework keras; input 20; embedding 7 6; conv1d 4 3 pad=causal; maxpool1d 2; upsample 2",

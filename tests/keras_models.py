@@ -137,6 +137,14 @@ def operations():
     return keras.Model(x, ops.expand_dims(ops.stack([y, -y], axis=1)[:, 1], -1))
 
 
+def padded_shortcut():
+    x = keras.Input((8, 8, 2))
+    y = ops.pad(x, ((0, 0), (1, 0), (1, 0), (0, 0)), constant_values=float("-inf"))
+    y = ops.pad(layers.MaxPooling2D(3, 2)(y), ((0, 0), (0, 0), (0, 0), (1, 2)))
+    y = y + layers.Conv2D(5, 3, 2, "same")(x)
+    return keras.Model(x, ops.pad(y, ((0, 0), (0, 1), (0, 0), (0, 1)), constant_values=2))
+
+
 def attention_gate():
     x = keras.Input((8, 8, 4))
     pooled = [layers.GlobalAveragePooling2D()(x), layers.GlobalMaxPooling2D()(x)]
@@ -164,5 +172,13 @@ def mixed_precision():
 MODELS = [
     *(tutorial, built_later, volume, channels_first, frozen_base, partly_thawed, frozen_whole),
     *(siamese, shared_between_models, same_names_in_two_models, named_ends),
-    *(operations, attention_gate, text, preprocessing, mixed_precision, learned_activation),
+    *(
+        operations,
+        padded_shortcut,
+        attention_gate,
+        text,
+        preprocessing,
+        mixed_precision,
+        learned_activation,
+    ),
 ]

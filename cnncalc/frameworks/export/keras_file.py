@@ -72,8 +72,9 @@ class KerasFile(PythonFile):
         return [*lines[:-1], lines[-1].replace(f"{result} =", "return", 1)]
 
     def model(self) -> list[str]:
-        body, names = self.top, Names(self.functions.taken - {"x", "y"})
+        body, names = self.top, Names(self.functions.taken)
         fixed = self.input_names(body, names, names.new("inputs"))
+        names.taken -= {"x", "y"}  # only now, as the inputs are needed again at the end
         lines = ["def build_model():"]
         for node, name in fixed.items():
             named = self.named(node) if fixed.keys() != {node} or node.name != "input" else ()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from keyword import kwlist
 
 from cnncalc.frameworks.export import torch_layers, torch_steps
@@ -27,7 +28,7 @@ class TorchFile(PythonFile):
     batch = "N"
 
     def __init__(self, network: Network) -> None:
-        super().__init__(network, TORCH, torch_layers.rewrite, torch_steps.step_for)
+        super().__init__(network, TORCH, torch_layers.rewrite, partial(torch_steps.step_for, set()))
 
     def imports(self, used: set[str]) -> list[str]:
         lines = {"torch": "import torch", "F": "import torch.nn.functional as F"}

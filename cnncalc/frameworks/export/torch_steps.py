@@ -14,7 +14,6 @@ from cnncalc.frameworks.export.steps import (
     class_name,
     flat,
     indexed,
-    listed,
     literal,
     own_settings,
     scaled,
@@ -44,7 +43,12 @@ _PADS = {"reflect": "Reflection", "replicate": "Replication", "circular": "Circu
 _INTERPOLATIONS = {1: "linear", 2: "bilinear", 3: "trilinear"}
 
 
-def step_for(node: Node) -> Step:
+def step_for(unbatched: set[Node], node: Node) -> Step:
+    """`unbatched` collects the tensors that no input leads to, whose batch axis is 1."""
+    if unbatched.issuperset(node.inputs):
+        unbatched.add(node)
+    if isinstance(node.layer, merge.Concat | merge.Stack):
+        return _join(node, node.layer, unbatched)
     step = _module(node) or _function(node)
     if node.result.weights and not node.layer.trainable:
         return step._replace(maker=step.maker + ".requires_grad_(False)")
@@ -189,11 +193,6 @@ def _function(node: Node) -> Step:
             return Step(f" {_OPERATORS[layer.kind]} ".join(operands))
         case merge.Maximum() | merge.Minimum():
             return Step(reduce(lambda a, b: f"torch.{layer.kind}({a}, {b})", operands))
-        case merge.Concat() | merge.Stack():
-            if any(not source.inputs and source.layer.kind != "input" for source in node.inputs):
-                raise Inexpressible("join of a batch with a tensor that has no batch axis")
-            name = "cat" if isinstance(layer, merge.Concat) else "stack"
-            return Step(f"torch.{name}({listed(count)}, dim={layer.axis})")
         case pool.MaxUnpool():
             return _unpool(node, layer)
         case pool.Reduction():
@@ -232,6 +231,17 @@ def _function(node: Node) -> Step:
         case activation.Activation():
             return _activation(layer)
     raise Inexpressible(f"`{layer.kind}`")
+
+
+def _join(node: Node, layer: merge.Concat | merge.Stack, unbatched: set[Node]) -> Step:
+    """Unlike arithmetic, a join does not stretch a batch axis of 1 by itself."""
+    parts = [f"{{{n}}}" for n in range(len(node.inputs))]
+    batched = [part for part, source in zip(parts, node.inputs) if source not in unbatched]
+    for n, source in enumerate(node.inputs):
+        if batched and source in unbatched:
+            parts[n] += f".expand({batched[0]}.size(0){', -1' * len(source.shape)})"
+    name = "cat" if isinstance(layer, merge.Concat) else "stack"
+    return Step(f"torch.{name}([{', '.join(parts)}], dim={layer.axis})")
 
 
 def _unpool(node: Node, layer: pool.MaxUnpool) -> Step:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from itertools import accumulate
+from math import inf
 from typing import Any
 
+from cnncalc import limits
 from cnncalc.frameworks.keras_files.classes import build_layer, is_keras_own, unknown
 from cnncalc.frameworks.keras_files.models import Entry
 from cnncalc.frameworks.keras_files.values import decoded, leaves
@@ -140,13 +142,30 @@ class Operation:
 
     def pad(self, tensors: list[Node]) -> Node:
         x, pairs = tensors[0], self.settings.get("shape")
-        if isinstance(pairs, list) and len(pairs) == len(x.shape) + 1 > 2:
-            if x.result.x.framework.channels_first:
-                pairs = [pairs[0], *pairs[2:], pairs[1]]
-            if pairs[0] == pairs[-1] == [0, 0]:
-                mode, value = self.settings.get("mode"), self.settings.get("constant_values")
-                return self.add(Pad(size=pairs[1:-1], mode=mode, value=value), tensors)
-        raise self.unsupported("padding on other axes than the spatial ones")
+        if not isinstance(pairs, list) or len(pairs) != len(x.shape) + 1 or pairs[0] != [0, 0]:
+            raise self.unsupported("anything but a pair for each axis, and none for the batch,")
+        mode, value = self.settings.get("mode"), self.settings.get("constant_values")
+        value = -limits.NUMBER if value == -inf else value  # as before a max pool
+        is_first = x.result.x.framework.channels_first
+        channels = pairs[1] if is_first else pairs[-1]
+        spatial = pairs[2:] if is_first else pairs[1:-1]
+        if channels == [0, 0] or any(pair != [0, 0] for pair in spatial):
+            x = self.add(Pad(size=spatial, mode=mode, value=value), [x])
+        if channels == [0, 0]:
+            return x
+        return self.more_channels(x, Pad(size=[channels], mode=mode, value=value))
+
+    def more_channels(self, x: Node, pad: Pad) -> Node:
+        """`pad` adds only to the spatial axes, so constants are joined on instead."""
+        if pad.mode != "zeros":
+            raise self.unsupported(f"{pad.mode} padding of the channels")
+        framework, [sides] = x.result.x.framework, values.margins(pad.size or (), 1, "size")
+        shapes = [framework.join(count, framework.split(x.shape)[1]) for count in sides]
+        before, after = (
+            [self.add(Constant(shape=shape, value=pad.value), [])] if all(shape) else []
+            for shape in shapes
+        )
+        return self.add(Concat(), [*before, x, *after])
 
     def split(self, tensors: list[Node]) -> list[Node]:
         x, axis, parts = tensors[0], self.settings.get("axis", 0), self.settings.get("shape")
