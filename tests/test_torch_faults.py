@@ -65,6 +65,7 @@ def test_other_objects_are_refused():
         ("x.view(-1, 392)", "x", "declared-size-mismatch", 14, "insert `nn.Flatten()` before fc (line 20)"),
         ("x.view(-1, 392)", "torch.flatten(x)", "rank-mismatch", 19, "set `start_dim=1` on flatten (line 19)"),
         ("[:, :, 1:-1, 1:-1]", "", "shape-mismatch", 18, "insert `F.pad(x, (1, 1, 1, 1))` between up and cat (line 18)"),
+        ("x.view(-1, 392)", "x.split([4, 5], 1)", "shape-mismatch", 19, None),
         ("x.view(-1, 392)", "x.mean(4)", "rank-mismatch", 19, None),
     ],
 )  # fmt: skip

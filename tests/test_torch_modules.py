@@ -42,6 +42,35 @@ def test_matches_pytorch(name):
     assert_matches(*made(name))
 
 
+@pytest.mark.parametrize(
+    "code",
+    [
+        "F.max_pool2d(x[:, 0], 2), F.max_pool3d(x, (2, 1, 1)), F.adaptive_avg_pool1d(x.flatten(1), 8)",
+        "self.pad(x), self.pad(x[:, 0, 0])",
+        "torch.var_mean(x, dim=(2, 3), keepdim=True), torch.std_mean(x, 1, False)",
+        "torch.lerp(x, x.tanh(), 0.3), F.tanhshrink(x), 2**x, x.abs().log1p(), x.amin(1), x.norm(1, 1)",
+        "x.repeat_interleave(2, dim=2), x.tile(2), torch.hstack([x, x]), x.unbind(1)[2]",
+        "torch.einsum('bchw,oc->bohw', x, self.w), torch.einsum('wo,bchw->bcho', self.w.T, x)",
+        "torch.addmm(self.w[:, 0], x.mean((2, 3)), self.w.T), self.w @ x",
+        "F.scaled_dot_product_attention(x, x, x, self.w[0]), F.interpolate(x, 7, mode='bilinear', antialias=True)",
+        "torch.cat([torch.Tensor(), x, x.mean((2, 3), True).expand(-1, -1, 4, 4)], 1)",
+        "torch.zeros(x.size(0), 4, 4, 4).add_(x) * 2, x.view(int(x.size(0)), -1)",
+    ],
+)  # fmt: skip
+def test_rarer_operations_match_pytorch(code):
+    parts = {"w": nn.Parameter(torch.randn(3, 4)), "pad": nn.ConstantPad1d((1, 2), 0.5)}
+    module = Calling(eval(f"lambda self, x: ({code})"), **parts)
+    assert assert_matches(module, (4, 4, 4)).notes == []
+
+
+def test_a_vector_can_be_a_factor_and_a_time_step_an_input():
+    module = Calling(
+        lambda self, t: (t[:, None].unsqueeze(1) * self.w) @ self.w, w=nn.Parameter(torch.ones(3))
+    )
+    network = load(module, (1,))
+    assert cnncalc.Runner(network)([[2]]).tolist() == module(torch.tensor([2.0])).tolist() == [[6]]
+
+
 def random_step(rng, shape):
     """A line of tensor code for a batch of this shape. Only PyTorch knows if it can run."""
     dim, other = (rng.randrange(-len(shape), len(shape)) for _ in range(2))

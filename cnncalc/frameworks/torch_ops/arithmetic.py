@@ -184,6 +184,22 @@ def variance(
     return scale(t, reduce(pool.Mean, t, squares, dim, keepdim), count / freedom)
 
 
+def deviation(t: Translator, *args: Any, **kwargs: Any) -> Tensor:
+    return power(t, variance(t, *args, **kwargs), 0.5)
+
+
+def with_mean(
+    measure: Callable[..., Tensor],
+    t: Translator,
+    x: Tensor,
+    dim: Any = None,
+    unbiased: bool = True,
+    keepdim: bool = False,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    return measure(t, x, dim, unbiased, keepdim, correction), reduce(pool.Mean, t, x, dim, keepdim)
+
+
 def vector_norm(
     t: Translator, x: Tensor, ord: Any = 2, dim: Any = None, keepdim: bool = False
 ) -> Tensor:
@@ -261,5 +277,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "log1p": lambda t, x: _function(t, add(t, x, 1), "log"),
     "pow": power,
     "var": variance,
-    "std": lambda t, *args, **kwargs: power(t, variance(t, *args, **kwargs), 0.5),
+    "std": deviation,
+    "var_mean": partial(with_mean, variance),
+    "std_mean": partial(with_mean, deviation),
+    "lerp": lambda t, x, end, weight: add(t, x, multiply(t, subtract(t, end, x), weight)),
+    "tanhshrink": lambda t, x: subtract(t, x, t.add(activation.Tanh(), [x])),
 }

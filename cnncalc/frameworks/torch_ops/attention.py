@@ -77,10 +77,14 @@ def _third(array: Stored, n: int) -> Stored:
 
 
 def einsum(t: Translator, equation: str, *operands: Any) -> Tensor:
-    """Two tensors that each start with the batch: both become stacks of matrices."""
+    """Two tensors that each start with the batch become stacks of matrices."""
     x, y = spread(operands)
     given, result = equation.replace(" ", "").split("->")
     left, right = given.split(",")
+    if isinstance(x, Stored):
+        x, y, left, right = y, x, right, left
+    if isinstance(y, Stored):
+        return _by_matrix(t, x, y, left, right, result)
     sizes = dict(zip(left + right, t.sizes(x) + t.sizes(y), strict=True))
     shared = [axis for axis in result if axis in left and axis in right]
     summed = [axis for axis in left if axis in right and axis not in result]
@@ -102,6 +106,21 @@ def einsum(t: Translator, equation: str, *operands: Any) -> Tensor:
     if sorted(order) != sorted(result):
         raise ValueError
     return permute(t, _shaped(t, product, whole), [order.index(axis) for axis in result])
+
+
+def _by_matrix(
+    t: Translator, x: Tensor, matrix: Stored, left: str, right: str, result: str
+) -> Tensor:
+    """A stored matrix turns one axis into another, as a dense layer does."""
+    [old], [new] = (
+        [axis for axis in right if (axis in left) == is_old] for is_old in (True, False)
+    )
+    order = [axis for axis in left if axis != old]
+    if sorted([*order, new]) != sorted(result):
+        raise ValueError
+    x = permute(t, x, [left.index(axis) for axis in (*order, old)])
+    x = (matmul if right == old + new else linear)(t, x, matrix)
+    return permute(t, x, [[*order, new].index(axis) for axis in result])
 
 
 def _shaped(t: Translator, x: Tensor, sizes: Sequence[int]) -> Tensor:

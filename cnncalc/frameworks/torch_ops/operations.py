@@ -11,7 +11,7 @@ from cnncalc.frameworks.torch_ops import arithmetic, attention, pieces, pooling,
 from cnncalc.frameworks.torch_ops.translator import Place, Translator
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.frameworks.torch_table import FUNCTIONS
-from cnncalc.layers import BadArgument, Layer, rearrange
+from cnncalc.layers import BadArgument, Layer, activation, pool, rearrange, resize
 from cnncalc.wording import did_you_mean, quoted
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
@@ -100,6 +100,16 @@ def apply_layer(t: Translator, layer: Layer, x: Tensor, in_place: bool, **how: A
         raise TypeError
     if isinstance(layer, rearrange.Flatten) and shapes.flattens_batch(t, x, layer):
         return shapes.flatten(t, x, layer)
+    t.node(x, layer)  # an input is read as this layer needs it
+    if layer.rank and layer.rank != t.rank(x) - 2:
+        if isinstance(layer, resize.Pad):
+            return pieces.pad_last_axes(t, x, layer)
+        if isinstance(layer, pool.Pool | pool.AdaptivePool) and layer.rank == t.rank(x) - 1:
+            # PyTorch takes the batch for channels, which makes no difference to a pool.
+            pooled = t.add(layer, [shapes.unsqueeze(t, x, 1)], **how)
+            return shapes.squeeze(t, pooled, 1)
+    if isinstance(layer, activation.Softmax) and layer.axis is None and t.rank(x) == 3:
+        layer = layer.replace({"axis": 0})  # what PyTorch picks when `dim` is left out
     result = t.add(layer, [x], **how)
     if in_place:
         return x.overwrite(result)

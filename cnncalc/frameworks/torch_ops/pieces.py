@@ -7,13 +7,20 @@ from typing import Any
 
 from cnncalc.frameworks.torch_ops.arithmetic import multiply
 from cnncalc.frameworks.torch_ops.batch_axis import FIRST
-from cnncalc.frameworks.torch_ops.shapes import MOST_PARTS, sample_dim, spread, squeeze, unsqueeze
+from cnncalc.frameworks.torch_ops.shapes import (
+    MOST_PARTS,
+    sample_dim,
+    spread,
+    squeeze,
+    unsqueeze,
+    view,
+)
 from cnncalc.frameworks.torch_ops.translator import Translator
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.geometry.windows import ceil_div
 from cnncalc.layers import Layer, activation, merge, pool, rearrange, resize
 from cnncalc.layers.tensors import with_size
-from cnncalc.layers.values import per_axis, read_integer
+from cnncalc.layers.values import margins, per_axis, read_integer
 from cnncalc.limits import NUMBER
 
 _WHOLE = slice(None)
@@ -48,6 +55,14 @@ def repeat(t: Translator, x: Tensor, *counts: Any) -> Tensor:
 
 def tile(t: Translator, x: Tensor, *counts: Any) -> Tensor:
     return repeat(t, x, [1] * (t.rank(x) - len(spread(counts))) + [*spread(counts)])
+
+
+def repeat_interleave(t: Translator, x: Tensor, repeats: int, dim: int) -> Tensor:
+    dim, sizes = sample_dim(t, x, dim), t.sizes(x)
+    if repeats > MOST_PARTS:
+        raise ValueError
+    copies = stack(t, [x] * repeats, dim + 1)
+    return view(t, copies, with_size(sizes, dim, sizes[dim] * repeats))
 
 
 def _part(t: Translator, layer: Layer, x: Tensor) -> Tensor:
@@ -179,6 +194,13 @@ def pad(
     return result
 
 
+def pad_last_axes(t: Translator, x: Tensor, layer: resize.Pad) -> Tensor:
+    """A padding layer on a tensor with more or fewer axes than its name says."""
+    pairs = margins(layer.size or (0,), layer.rank or 1, "size")[::-1]
+    mode = "constant" if layer.mode == "zeros" else layer.mode
+    return pad(t, x, [cells for pair in pairs for cells in pair], mode, layer.value)
+
+
 def interpolate(
     t: Translator,
     x: Tensor,
@@ -190,12 +212,13 @@ def interpolate(
     antialias: bool = False,
 ) -> Tensor:
     """The forms that are no plain `upsample`: each goes by the output's size."""
-    if antialias:
-        raise t.refusal("`antialias` is not supported")
     have = t.sizes(x)[2:]
     if size is None:
         factors = per_axis(spread([scale_factor]), len(have), "scale_factor")
         size = [floor(cells * factor) for cells, factor in zip(have, factors)]
+    sizes = per_axis(spread([size]), len(have), "size")
+    if antialias and (mode != "bilinear" or any(new < old for new, old in zip(sizes, have))):
+        raise t.refusal("`antialias` is supported only for bilinear enlarging, where it is idle")
     if mode == "area":
         return t.add(pool.AdaptiveAvgPool(len(have), size=size), [x])
     return t.add(resize.Upsample(size=size, mode=mode, align_corners=align_corners), [x])
@@ -203,7 +226,7 @@ def interpolate(
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (stack, repeat, tile, chunk, split, narrow, select, unbind)},
-    **{f.__name__: f for f in (getitem, setitem, roll, glu, pad, interpolate)},
+    **{f.__name__: f for f in (getitem, setitem, roll, glu, pad, interpolate, repeat_interleave)},
     **dict.fromkeys(["cat", "concat", "concatenate"], cat),
     "hstack": lambda t, tensors: cat(t, tensors, 1),
     "split_with_sizes": split,

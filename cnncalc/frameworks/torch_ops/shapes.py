@@ -33,6 +33,7 @@ def sample_dim(t: Translator, x: Tensor, dim: int) -> int:
 
 def size(t: Translator, x: Tensor, dim: int | None = None) -> Any:
     if dim == 0 and x.batch == FIRST:
+        t.asked_batch = True
         return Batch(1)
     return t.sizes(x) if dim is None else t.sizes(x)[t.dim(x, dim)]
 
@@ -81,7 +82,7 @@ def _rows(t: Translator, x: Tensor, first: int, rest: Sequence[int]) -> int:
         return int(first)
     if first > 1 and x.batch.folded:
         raise t.moved_batch()
-    if first > 1 or not t.network.reads_sizes:
+    if first > 1 or not (t.asked_batch or t.network.reads_sizes):
         t.builder.note(f"`{t.operation}({first}, …)` works only for batches of {first}.")
     return 1
 
@@ -121,8 +122,8 @@ def squeeze(t: Translator, x: Tensor, dim: Any = None) -> Tensor:
 
 
 def unsqueeze(t: Translator, x: Tensor, dim: int) -> Tensor:
-    if x.shown == () and dim in (1, -1):
-        return Tensor(t.node(x)).viewing(x)
+    if dim in (1, -1) and t.is_one_number(x):
+        return Tensor(t.node(x), (1,) if t.node(x) in t.network.inputs else None).viewing(x)
     return t.add(rearrange.Unsqueeze(axis=dim), [x]).viewing(x)
 
 
@@ -199,7 +200,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "mT": lambda t, x: transpose(t, x, -2, -1),
     "clone": lambda t, x, **options: t.copy(x),
     "expand_as": lambda t, x, other: expand(t, x, t.sizes(other)),
-    "zeros_like": lambda t, x, **options: _filled(t, x, 0.0),
+    **dict.fromkeys(["zeros_like", "empty_like"], lambda t, x, **options: _filled(t, x, 0.0)),
     "ones_like": lambda t, x, **options: _filled(t, x, 1.0),
     "full_like": lambda t, x, fill_value, **options: _filled(t, x, fill_value),
     "randn_like": lambda t, x, **options: _noise(t, x, 0.0),

@@ -55,6 +55,7 @@ class Translator:
         self.calls: tuple[Call, ...] = ()
         self.arrays: dict[int, Weights] = {}  # each node's weights, by its index
         self.counted: set[Stored] = set()
+        self.asked_batch = False
         self.asked_len = False  # len(x) gives a plain 1, which is no longer known as the batch
         self._input: tuple[Shape | None, Origin] = (None, Origin())
         self._owners: dict[Hashable, Node] = {}
@@ -102,6 +103,14 @@ class Translator:
         """PyTorch's shape. What is built from it holds for this input size only."""
         self.network.reads_sizes = True
         return self._sizes(x)
+
+    def is_one_number(self, x: Tensor) -> bool:
+        """Whether x has only the batch axis. A label or a time step can be given only as `1`."""
+        node = self.node(x)
+        is_given = node.shape == (1,) and node in self.network.inputs and x.shown is None
+        if is_given:
+            self.builder.note(f"The input `{node.label}` is read as one number for each sample.")
+        return is_given or x.shown == ()
 
     def dim(self, x: Tensor, dim: int, added: int = 0) -> int:
         """One of PyTorch's axes, counted from 0. `added` is the number of new axes."""

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from cnncalc.frameworks.torch_ops.arithmetic import add
+from cnncalc.frameworks.torch_ops.shapes import squeeze
 from cnncalc.frameworks.torch_ops.translator import Translator, is_trained
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.layers import Layer, activation, conv, dense, norm, preprocessing, rearrange
@@ -83,8 +85,10 @@ def matmul(t: Translator, x: Any, other: Any) -> Tensor:
     if isinstance(other, Stored) and len(other.shape) == 2:
         data = getattr(other.data, "T", None)
         return linear(t, x, Stored(other.shape[::-1], data, [other]))
+    if isinstance(other, Stored) and len(other.shape) == 1:
+        return squeeze(t, linear(t, x, Stored((1, *other.shape), other.data, [other])), -1)
     ranks = {t.rank(value) for value in (x, other) if isinstance(value, Tensor)}
-    if len(ranks) > 1 or min(ranks) < 3:
+    if len(ranks) > 1 or min(ranks) < 3 or (isinstance(x, Stored) and len(x.shape) < 2):
         raise t.refusal("this product mixes the samples of a batch")
     return t.add(dense.MatMul(), t.tensors([x, other]), spans={})
 
@@ -153,12 +157,10 @@ def embedding(
     entries, size = _kernel(t, weight)
     if max_norm:
         raise t.refusal("`max_norm` is not supported")
-    node, layer = t.node(x), preprocessing.Embedding(entries=entries, size=size)
-    result = _add(t, layer, Tensor(node) if x.shown == () else x, weight=weight)
-    is_label = node.shape == (1,) and node in t.network.inputs
-    if is_label:
-        t.builder.note(f"The input `{node.label}` is read as one number for each sample.")
-    return t.add(rearrange.Flatten(), [result]) if is_label or x.shown == () else result
+    layer = preprocessing.Embedding(entries=entries, size=size)
+    if not t.is_one_number(x):
+        return _add(t, layer, x, weight=weight)
+    return t.add(rearrange.Flatten(), [_add(t, layer, Tensor(t.node(x)), weight=weight)])
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -166,6 +168,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f"conv_transpose{rank}d": partial(convolve_transposed, rank) for rank in (1, 2, 3)},
     **{f.__name__: f for f in (linear, layer_norm, group_norm, prelu, embedding)},
     **dict.fromkeys(["matmul", "mm", "bmm"], matmul),
+    "addmm": lambda t, x, mat1, mat2: add(t, matmul(t, mat1, mat2), x),
     "batch_norm": partial(_channel_norm, norm.BatchNorm),
     "instance_norm": partial(_channel_norm, norm.InstanceNorm),
 }
