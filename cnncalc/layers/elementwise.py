@@ -64,4 +64,4 @@ class Function(Layer):
     example = "input 8x8x4; function abs"
     positional = ("of",)
 
-    of: str = option(values.choice("abs", "exp", "log", "erf"), "which function")
+    of: str = option(values.choice("abs", "exp", "log", "erf", "sin", "cos"), "which function")

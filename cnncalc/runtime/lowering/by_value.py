@@ -28,6 +28,8 @@ _FUNCTIONS: dict[str, Pointwise] = {
     "exp": np.exp,
     "log": np.log,
     "erf": activations.erf,
+    "sin": np.sin,
+    "cos": np.cos,
 }
 _COMBINATIONS: dict[str, np.ufunc] = {
     "add": np.add,
