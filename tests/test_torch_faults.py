@@ -60,6 +60,8 @@ def test_other_objects_are_refused():
     [
         ("8 * 7 * 7", "400", "declared-size-mismatch", 14, "set `in_features=392` on fc (line 14)"),
         ("BatchNorm2d(8)", "BatchNorm2d(num_features=6)", "declared-size-mismatch", 10, "set `num_features=8` on features.1 (line 10)"),
+        ("nn.Conv2d(3, 8, 3)", "nn.utils.spectral_norm(nn.Conv2d(1, 8, 3))", "declared-size-mismatch", 9, "set `in_channels=3` on features.0 (line 9)"),
+        ("nn.MaxPool2d(2)", "nn.Unflatten(1, (3, 3))", "shape-mismatch", 11, None),
         ("BatchNorm2d", "BatchNorm1d", "rank-mismatch", 10, "make features.1 (line 10) 2-D: `nn.BatchNorm2d`"),
         ("view(-1, 392)", "view(-1, 100)", "view-changes-batch", 19, "set `view(-1, 392)` on view (line 19)"),
         ("x.view(-1, 392)", "x", "declared-size-mismatch", 14, "insert `nn.Flatten()` before fc (line 20)"),

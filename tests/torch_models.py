@@ -171,6 +171,20 @@ class AutoEncoder(nn.Module):
         }
 
 
+@model((3, 8, 8), (1,))
+class Denoiser(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.time = nn.Sequential(nn.Linear(8, 4), nn.SiLU())
+        self.start, self.end = nn.Conv2d(3, 4, 3, padding=1), nn.Conv2d(4, 3, 3, padding=1)
+
+    def forward(self, x, t):
+        rates = torch.exp(-math.log(10_000) * torch.arange(4, device=t.device) / 3)
+        angles = t.float()[:, None] * rates[None, :]
+        time = self.time(torch.cat([angles.sin(), angles.cos()], dim=-1))
+        return self.end(self.start(x) + time[(...,) + (None,) * 2])
+
+
 @model((12,))
 class TextCNN(nn.Module):
     def __init__(self):

@@ -24,10 +24,9 @@ def sample(network, device):
     """Random inputs. Those that an embedding reads are small whole numbers."""
     torch.manual_seed(0)
     for node in network.inputs:
-        if network.consumers[node.index][0].layer.kind == "embedding":
-            yield torch.randint(10, (_BATCH, *node.shape)).squeeze(1)
-        else:
-            yield torch.randn(_BATCH, *node.shape, device=device)
+        is_index = network.consumers[node.index][0].layer.kind == "embedding"
+        shape = (_BATCH,) if node.shape == (1,) else (_BATCH, *node.shape)
+        yield torch.randint(10, shape) if is_index else torch.randn(shape, device=device)
 
 
 def run(module, inputs, names):

@@ -122,6 +122,7 @@ CLASSES: dict[str, Spelling] = {
 
 _DROPOUT = Spelling("dropout", "p training inplace", {}, "training", _in_inference)
 _SOFTMAX = Spelling("softmax", "dim _stacklevel dtype", {}, "_stacklevel", _in_inference)
+_MATHS = "abs exp log erf sin cos"
 _ACTIVATIONS = "ReLU ReLU6 ELU SELU GELU SiLU Mish Softplus Sigmoid Tanh Hardswish Hardsigmoid"
 
 # The functions and tensor methods that are one layer without weights. The tensor comes first, and
@@ -147,7 +148,7 @@ FUNCTIONS: dict[str, Spelling] = {
     **dict.fromkeys(["clamp", "clip"], Spelling("clip", "min max")),
     "clamp_min": Spelling("clip", "min"),
     "clamp_max": Spelling("clip", "max"),
-    **{name: Spelling("function", "", {"of": name}) for name in ("abs", "exp", "log", "erf")},
+    **{name: Spelling("function", "", {"of": name}) for name in _MATHS.split()},
     "square": Spelling("power", "", {"exponent": 2}),
     "sqrt": Spelling("power", "", {"exponent": 0.5}),
     "rsqrt": Spelling("power", "", {"exponent": -0.5}),

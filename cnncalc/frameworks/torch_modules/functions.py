@@ -13,7 +13,7 @@ from torch import nn
 from torch.nn.parameter import is_lazy
 from torch.overrides import TorchFunctionMode
 
-from cnncalc.diagnostics import Span, SpecError
+from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.torch_modules.loan import Writes
 from cnncalc.frameworks.torch_ops import (
     STATISTICS,
@@ -56,7 +56,7 @@ def _name(function: Any) -> str:
 
 
 class Functions(TorchFunctionMode):
-    def __init__(self, t: Translator, root: nn.Module, where: Callable[[], Span | None]) -> None:
+    def __init__(self, t: Translator, root: nn.Module, where: Callable[[str], Place]) -> None:
         super().__init__()
         self.t, self.root, self.where = t, root, where
         # By id. Each entry keeps its tensor alive, so that no id is used twice.
@@ -161,8 +161,7 @@ class Functions(TorchFunctionMode):
         return torch.Size(result) if name in ("size", "shape") and type(result) is tuple else result
 
     def _translate(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-        span = self.where()
-        self.t.place = place = Place(span, {}, span)
+        self.t.place = place = self.where(name)
         if name == "compiled":
             raise self.t.refusal(_COMPILED)
         if name in _NEED_VALUES:

@@ -58,6 +58,8 @@ def _plain(value: Any) -> Any:
 
 def option_spans(module: nn.Module, written: Mapping[int | str, Span]) -> dict[str, Span]:
     """The places of a constructor's arguments, under the names of our options."""
+    if not written:
+        return {}
     row = ROWS[type(module)]
     keys: dict[int | str, str] = dict(enumerate(row.positional.split()))
     options = ((option_for(keys.get(key, str(key)), row), span) for key, span in written.items())

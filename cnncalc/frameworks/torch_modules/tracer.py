@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from types import FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import nn
@@ -43,6 +43,16 @@ def module_tracer(
     return lambda builder: Trace(module, Translator(builder, name, file), definitions).run()
 
 
+class Visit(NamedTuple):
+    """One call of a module."""
+
+    module: nn.Module
+    path: str
+    line: Span | None  # the code that was running
+    used: Span | None  # the code that is to blame for the call
+    place: Place
+
+
 class Trace:
     """One reading. It is also the Tree in which `record_unused` looks for idle parts."""
 
@@ -50,12 +60,9 @@ class Trace:
         self.root, self.t, self.definitions = root, t, definitions
         self.modules = dict(root.named_modules())
         self.frame: FrameType | None = None  # no frame outside this one is the model's
-        self.functions = Functions(t, root, self._running)
+        self.functions = Functions(t, root, self._place)
         self.called: set[int] = set()
-        self.caller: nn.Module | None = None
-
-    def _running(self) -> Span | None:
-        return self.definitions.places.running(self.frame)
+        self.visits: list[Visit] = []  # the modules whose `forward` is running
 
     def run(self) -> None:
         t, functions = self.t, self.functions
@@ -103,56 +110,60 @@ class Trace:
         self.called.add(id(module))
         if type(module) is nn.Identity or not self.functions.traced((args, kwargs)):
             return forward(*args, **kwargs)
+        visit = self._visit(module, path)
         is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
         if is_plain and type(module) in library.ROWS and inspect.ismethod(forward):
             weights = {k: self.functions.ours(v) for k, v in library.arrays_of(module).items()}
             if layer := library.layer_of(module, is_trained(weights.values())):
-                return self.functions.guarded(
-                    partial(self._add, layer, module, path, weights, *args)
-                )
-        span, caller, self.caller = self._use(module), self.caller, module
+                return self.functions.guarded(partial(self._add, visit, layer, weights, *args))
+        self.visits.append(visit)
         try:
             run = partial(forward, *args, **kwargs)
-            return run() if module is self.root else self._block(module, path, span, run)
+            return run() if module is self.root else self._block(visit, run)
         finally:
-            self.caller = caller
+            self.visits.pop()
 
-    def _block(
-        self, module: nn.Module, path: str, span: Span | None, run: Callable[[], Any]
-    ) -> Any:
-        nodes, is_leaf = self.t.network.nodes, module._modules.keys() <= {"parametrizations"}
+    def _visit(self, module: nn.Module, path: str) -> Visit:
+        line, defined = self.definitions.places.running(self.frame), self.definitions.of(module)
+        # In a Sequential no line calls a module: it is used where it is defined.
+        is_called = not self.visits or line != self.visits[-1].line
+        used = line if is_called else defined or self.visits[-1].used
+        if defined:
+            return Visit(
+                module, path, line, used, Place(defined, {}, defined, line if is_called else None)
+            )
+        return Visit(module, path, line, used, Place(used, {}, path or id(module)))
+
+    def _place(self, operation: str) -> Place:
+        """A function's own line, or the place of the library's module that calls it."""
+        line = self.definitions.places.running(self.frame)
+        if self.visits and line == self.visits[-1].line:
+            place = self.visits[-1].place
+            return place._replace(site=(place.site, operation))
+        return Place(line, {}, line)
+
+    def _block(self, visit: Visit, run: Callable[[], Any]) -> Any:
+        name = type(visit.module).__name__.removeprefix("Parametrized")
+        is_leaf = visit.module._modules.keys() <= {"parametrizations"}
+        nodes = self.t.network.nodes
         start = len(nodes)
-        with self.t.inside(type(module).__name__.removeprefix("Parametrized"), path, span, is_leaf):
+        with self.t.inside(name, visit.path, visit.used, is_leaf):
             result = run()
             if is_leaf and isinstance(result, torch.Tensor):
                 merge_channel_norm(self.t, nodes[start:], self.functions.ours(result))
         return result
 
-    def _use(self, module: nn.Module) -> Span | None:
-        """Where a module is put to work: the line that calls it, or its place in a Sequential."""
-        is_listed = isinstance(self.caller, nn.Sequential)
-        return (self.definitions.of(module) if is_listed else None) or self._running()
-
-    def _add(
-        self, layer: Layer, module: nn.Module, path: str, weights: Mapping[str, Stored], x: Any
-    ) -> Any:
-        t, defined, used = self.t, self.definitions.of(module), self._use(module)
-        if defined:
-            is_told = used in (defined, t.calls and t.calls[-1].span)
-            t.place = Place(defined, {}, defined, None if is_told else used)
-        else:
-            t.place = Place(used, {}, id(module))
-        t.operation = layer.kind
+    def _add(self, visit: Visit, layer: Layer, weights: Mapping[str, Stored], x: Any) -> Any:
+        module = visit.module
+        self.t.place, self.t.operation = visit.place, layer.kind
         return apply_layer(
-            t,
+            self.t,
             layer,
             self.functions.ours(x),
-            getattr(module, "inplace", False),
+            vars(module).get("inplace", False),
             weights=weights,
-            label=path,
-            spans=library.option_spans(module, self.definitions.arguments(module))
-            if defined
-            else {},
+            label=visit.path,
+            spans=library.option_spans(module, self.definitions.arguments(module)),
             identity=id(module) if isinstance(module, LazyModuleMixin) else None,
         )
 
