@@ -36,7 +36,7 @@ def source_reader(source: Source) -> Callable[[Builder], None]:
                 _read(r, builder)
             except OtherInputs as other:
                 r = Reading(code, r.changes, memo)
-                r.input_shapes = other.shapes
+                r.symbols.shapes = other.shapes
                 _read(r, builder)
         except RecursionError:
             raise SpecError("the code nests too deeply", r.span(), rule="too-large") from None
@@ -48,18 +48,25 @@ def _read(r: Reading, builder: Builder) -> None:
     scope = Scope()
     run(r, r.code.tree.body, scope)
     model, others = the_model(r, scope)
-    builder.network.reads_sizes = bool(r.sketch)
-    if others:
-        builder.note(
-            f"This is the model that the file builds. It also defines {described(others)}."
-        )
+    r.at = model.node
     try:
+        if r.doom:
+            raise r.doom
         r.check(model).add_to(r, builder)
-    except Misfitting as error:
-        error.show(r, builder)
+    except Misfitting as misfitting:
+        misfitting.show(r, builder)
     except FAILURES as failure:
         error = r.explained(failure)
         found = error.diagnostic
-        if found.rule == "unsupported" and not found.advice:
-            error.diagnostic = found._replace(advice=suggestion(error) or model.way_out(r))
+        if found.rule == "unsupported":
+            advice = (found.advice or suggestion(error), model.way_out(r))
+            error.diagnostic = found._replace(
+                advice="; or ".join(filter(None, advice)).replace("?; or", "? Or")
+            )
         raise error from None
+    finally:
+        if others:
+            builder.note(f"The file builds this model. It also defines {described(others)}.")
+        if model in r.lent:
+            call = f"The call on line {r.lent[model].line}, to code in another file,"
+            builder.note(f"{call} is taken to leave the model as it is.")

@@ -5,14 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.python_source.keras_tensors import Weight
 from cnncalc.frameworks.python_source.models import Model
 from cnncalc.frameworks.python_source.objects import Class, Function
 from cnncalc.frameworks.python_source.reading import Reading
+from cnncalc.frameworks.python_source.torch_tensors import Array
 from cnncalc.frameworks.python_source.unknown import Unknown
 from cnncalc.frameworks.python_source.values import Scope, Thing, contents, reach
 from cnncalc.wording import listing, quoted
 
-_WHOLE = ("Module", "Sequential", "Model", "")  # the bases that a whole model can have
+_WHOLE = ("Module", "Sequential", "Model")  # the bases that a whole model can have
 _WEIGHTED = ("Conv", "Linear", "Dense")
 
 
@@ -25,18 +27,20 @@ def the_model(r: Reading, scope: Scope) -> tuple[Model, list[Model]]:
     definitions = [*dict.fromkeys(v for v in scope.values() if isinstance(v, Class | Function))]
     classes = [made for made in definitions if isinstance(made, Class) and made.is_model]
     _name_by_variable(scope)
-    if not _candidates(r, r.models, strict=True):
+    if not _candidates(r, r.models):
         _try_unused(r, [f for f in definitions if isinstance(f, Function)], definitions)
     count = len(r.models)
     tried = _try_unused(r, classes, classes)
-    if r.doom:
-        raise r.doom
     inner = {name for cls in tried for name in _mentions(r, cls)}
-    built = _candidates(r, [m for m in r.models[:count] if not (m.cls and m.title in inner)], True)
-    others = _candidates(r, r.models[count:], strict=True)
-    found = _distinct(r, built or others or _candidates(r, r.models, strict=False))
-    if len(found) != 1:
-        raise _several(r, found) if found else _none(r, scope)
+    built = _candidates(r, [m for m in r.models[:count] if not (m.cls and m.title in inner)])
+    others = _candidates(r, r.models[count:])
+    found = _distinct(r, built or others or _without_weights(r.models))
+    if not found:
+        advice = "it reads the nn.Module classes and Keras models that are defined in the file"
+        raise SpecError("there is no model here", None, advice, "no-model", r.code.source.name)
+    if len(found) > 1:
+        message = f"there are several models in this file: {described(found)}"
+        raise SpecError(message, found[-1].span, found[-1].way_out(r), "several-models")
     return found[0], others if built else []
 
 
@@ -75,14 +79,29 @@ def _try_unused(r: Reading, wanted: Sequence[Any], users: Sequence[Any]) -> list
     return tried
 
 
-def _candidates(r: Reading, models: Sequence[Model], strict: bool) -> list[Model]:
-    """With `strict`, not the losses and augmentations that are written as models too."""
+def _whole(models: Sequence[Model]) -> list[Model]:
+    """Losses are written as modules too."""
     found = [model for model in models if not model.is_part and model.base in _WHOLE]
-    if strict:
-        found = [m for m in found if not m.title.endswith("Loss") and _may_have_weights(r, m)]
-    if len(found) > 1:  # a block may be tried out by itself
+    return [model for model in found if not model.title.endswith("Loss")]
+
+
+def _without_weights(models: Sequence[Model]) -> list[Model]:
+    return [model for model in _whole(models) if _layers(model)]
+
+
+def _layers(model: Model) -> set[Model]:
+    return {part for part in reach([model]) if isinstance(part, Model) and part.base not in _WHOLE}
+
+
+def _candidates(r: Reading, models: Sequence[Model]) -> list[Model]:
+    found = [model for model in _whole(models) if _may_have_weights(r, model)]
+    if len(found) > 1:
+        # A block may be tried out by itself.
         inner = {getattr(part, "cls", None) for m in found for part in list(reach([m]))[1:]}
         found = [model for model in found if not model.cls or model.cls not in inner] or found
+        # A Keras model that is never compiled may only be there to look into one that is.
+        trained = {layer for model in found if model.is_compiled for layer in _layers(model)}
+        found = [m for m in found if m.is_compiled or not set() < _layers(m) <= trained]
     return found
 
 
@@ -90,6 +109,7 @@ def _may_have_weights(r: Reading, model: Model) -> bool:
     return any(
         id(part) in r.spoiled
         or (isinstance(part, Unknown) and not part.is_data)
+        or (isinstance(part, Array | Weight) and not part.is_data)
         or (isinstance(part, Model) and any(word in part.base for word in _WEIGHTED))
         for part in reach([model])
     )
@@ -126,16 +146,3 @@ def _outline(r: Reading, model: Model) -> str:
 def described(models: Sequence[Model]) -> str:
     named = [f"{quoted(m.variable or m.title)} (line {m.span.line})" for m in models[:5]]
     return listing(named + [f"{len(models) - 5} more"] * (len(models) > 5))
-
-
-def _several(r: Reading, models: list[Model]) -> SpecError:
-    message = f"there are several models in this file: {described(models)}"
-    error = SpecError(message, models[-1].span, models[-1].way_out(r), "several-models")
-    return error
-
-
-def _none(r: Reading, scope: Scope) -> SpecError:
-    advice = "it reads nn.Module classes, and Sequential and functional models, of this file alone"
-    return SpecError(
-        "cnncalc finds no model in this file", None, advice, "no-model", r.code.source.name
-    )

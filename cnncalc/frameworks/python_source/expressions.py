@@ -11,7 +11,7 @@ from cnncalc.frameworks.python_source.libraries import undefined
 from cnncalc.frameworks.python_source.objects import CLASS, SELF, YIELDED, Function, Super
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown, one_of
-from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Scope, Thing
+from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Lazy, Scope, Thing
 
 OPERATORS = {
     ast.Add: "add",
@@ -200,7 +200,7 @@ def _compare(r: Reading, node: ast.Compare, scope: Scope) -> Any:
 
 
 def _any_of(r: Reading, error: SpecError, nodes: list[ast.expr], scope: Scope) -> list[Any]:
-    """The values of expressions that may not be reached. In `forward` they must add no layer."""
+    """The values of expressions that may not be reached."""
     found: list[Any] = []
     for node in nodes:
         r.maybe(error, lambda node=node: found.append(value(r, node, scope)))
@@ -257,7 +257,9 @@ def _comprehension(r: Reading, node: Comprehension, outer: Scope) -> Any:
     follow([clause for loop in node.generators for clause in (loop, *loop.ifs)])
     if doubts:
         return one_of([found, None], doubts[0])
-    return r.attempt(node, _merged, *found) if isinstance(node, ast.DictComp) else r.fresh(found)
+    if isinstance(node, ast.DictComp):
+        return r.attempt(node, _merged, *found)
+    return r.fresh(found if isinstance(node, ast.ListComp) else Lazy(found))
 
 
 def _text(r: Reading, node: ast.JoinedStr, scope: Scope) -> Any:

@@ -35,6 +35,7 @@ class Symbol(Thing):
     ) -> None:
         self.make, self.inputs, self.origin, self.layer = make, inputs, origin, layer
         self.serial = next(_serials)
+        self.maker: tuple[Any, list[Symbol]] | None = None  # the outermost layer, and what it got
 
     def get(self, r: Reading, name: str) -> Any:
         if name in ("shape", "_keras_shape", "get_shape"):
@@ -64,9 +65,9 @@ class Input(Symbol):
     def __init__(self, r: Reading, stated: Any, name: Any = None, span: Span | None = None) -> None:
         super().__init__(self._add, (), Origin(span or r.span()))
         self.name = name if isinstance(name, str) else None
-        self.number = len(r.inputs)
+        self.number = len(r.symbols.inputs)
         self.used_as: Shape | None = None  # the shape from which the script has had sizes
-        r.inputs.append(self)
+        r.symbols.inputs.append(self)
         # What is not known, such as the size of the data set's pictures, is left for --input.
         sizes = stated if isinstance(stated, list | tuple) and id(stated) not in r.spoiled else None
         sizes = [stated] if type(stated) is int else sizes
@@ -86,6 +87,31 @@ class Input(Symbol):
         framework = graph.builder.network.framework
         hints = (len(self.sizes) - 1, framework.split(self.sizes)[0]) if self.sizes else ()
         return graph.builder.input(self.shape, self.origin, self.name, *hints)
+
+
+class Weight(Symbol):
+    """What `add_weight` makes. It becomes a node where it is used, with the axes that it meets."""
+
+    def __init__(self, r: Reading, layer: Any, /, shape: Any = (), **named: Any) -> None:
+        super().__init__(lambda *_: self, (), Origin(r.span(), calls=r.calls), layer)
+        self.sizes = tuple(r.items(r.known(shape)))
+        self.trainable = r.truth(named.get("trainable", True))
+        r.symbols.weighted.append(self)
+
+    def get(self, r: Reading, name: str) -> Any:
+        if name != "shape":
+            raise AttributeError
+        return self.sizes
+
+    def node(self, graph: Graph, rank: int) -> Node:
+        trains = self.trainable and graph.r.check(self.layer).trainable and graph.trains
+        shape = (1,) * (rank + 1 - len(self.sizes)) + self.sizes
+        if shape[0] != 1:
+            raise BadArgument("this weight would line up with the batch axis")
+        layer = leaves.Parameter(shape=shape[1:], trainable=trains)
+        node = graph.builder.add(layer, (), self.origin, None, graph.holders.get(self))
+        graph.holders.setdefault(self, node)
+        return node
 
 
 class Misfitting(SpecError):
@@ -134,12 +160,9 @@ def add_symbols(
     r: Reading, builder: Builder, inputs: list[Input], outputs: list[Symbol], trains: bool = True
 ) -> None:
     network = builder.network
-    network.file, network.dialect, network.reads_sizes = (
-        r.code.source.name,
-        KerasDialect(),
-        bool(r.sketch),
-    )
-    if r.sketch and not r.input_shapes:
+    network.file, network.dialect = r.code.source.name, KerasDialect()
+    network.reads_sizes = bool(r.symbols.sketch)
+    if r.symbols.sketch and not r.symbols.shapes:
         trial = Graph(r, Builder(Network(r.changes, network.rerun)), outputs)
         trial.add(inputs)
         if any(x.used_as not in (None, trial.nodes[x].shape) for x in inputs):
@@ -162,15 +185,11 @@ def lineage(outputs: Iterable[Symbol], known: Container[Symbol] = ()) -> list[Sy
 
 def sketch(r: Reading, symbol: Symbol) -> Any:
     """A symbol's node in a network of our own, for a script that asks for a size on its way."""
-    if r.sketch is None:
-        typed = {None: shape for shape in list(r.changes.typed_inputs.values())[:1]}
-        network = Network(r.changes._replace(typed_inputs=typed, inputs={}), lambda _: network)
-        r.sketch = Graph(r, Builder(network), [symbol])
-    graph: Graph = r.sketch
+    graph = r.symbols.sketch = r.symbols.sketch or Graph(r, r.scratch(), [symbol])
     for new in lineage([symbol], graph.nodes):
         r.spend()
         if isinstance(new, Input):
-            graph.nodes[new] = _sketched_input(r, new, graph.builder)
+            graph.nodes[new] = _sketched_input(r, new, graph)
             continue
         try:
             graph.add([new])
@@ -179,15 +198,18 @@ def sketch(r: Reading, symbol: Symbol) -> Any:
     return graph.nodes[symbol]
 
 
-def _sketched_input(r: Reading, symbol: Input, builder: Builder) -> Node:
-    shape = r.input_shapes.get(symbol.number) or symbol.shape
-    if shape:
-        node = builder.add(leaves.Input(shape=shape), ())
-    else:
-        builder.network.inputs.clear()  # so that it counts as the first, which --input gives
-        node = symbol.make(r.sketch, [], symbol.origin)
-    symbol.used_as = node.shape
-    return node
+def _sketched_input(r: Reading, symbol: Input, graph: Graph) -> Node:
+    """With its own shape, if it has one: it is not yet clear which input --input replaces."""
+    typed = r.changes.typed_inputs
+    shape = r.symbols.shapes.get(symbol.number) or symbol.shape
+    if not (shape := shape or typed.get(symbol.name) or typed.get(None)):
+        return symbol.make(graph, [], symbol.origin)  # which asks for --input
+    symbol.used_as = shape
+    return graph.builder.add(leaves.Input(shape=shape), ())
+
+
+def shape_of(r: Reading, x: Any) -> Any:
+    return [shape_of(r, part) for part in x] if isinstance(x, list) else x.get(r, "shape")
 
 
 def symbols_in(given: Any) -> list[Symbol]:
@@ -213,14 +235,16 @@ def function(r: Reading, name: str, /, *args: Any, **kwargs: Any) -> Any:
     kwargs = {key: value for key, value in kwargs.items() if key not in ("name", "dtype")}
     args = args[:1] if name == "cast" else args
     sources = symbols_in(r.known([args, kwargs]))
-    if not sources or len(things_in([args, kwargs])) > len(sources):
+    if all(isinstance(x, Weight) for x in sources) or len(things_in([args, kwargs])) > len(sources):
         raise TypeError
     r.layer_count += 1
 
-    def make(graph: Graph, nodes: list[Node], origin: Origin) -> Any:
+    def make(graph: Graph, nodes: list[Any], origin: Origin) -> Any:
         def add(layer: Layer, inputs: list[Node]) -> Node:
             return graph.builder.add(layer, inputs, origin)
 
+        rank = max(len(node.shape) for node in nodes if isinstance(node, Node))
+        nodes = [node.node(graph, rank) if isinstance(node, Weight) else node for node in nodes]
         given, named = replaced([args, kwargs], dict(zip(sources, nodes)))
         entry = Entry({"class_name": name, "config": {}})
         found = Operation(name, entry, named, add).apply(given)
@@ -254,9 +278,7 @@ NAMES: dict[str, Any] = {
     },
     **dict.fromkeys(["keras.Input", "keras.layers.Input"], Native("Input", make_input)),
     "keras.layers.InputLayer": Native("InputLayer", make_input),
-    **dict.fromkeys(
-        ["keras.backend.int_shape", "keras.ops.shape"], Native("", lambda r, x: x.get(r, "shape"))
-    ),
+    **dict.fromkeys(["keras.backend.int_shape", "keras.ops.shape"], Native("", shape_of)),
     **{f"keras.{m}.image_data_format": returning("channels_last") for m in ("backend", "config")},
     **{
         f"keras.{m}.set_image_data_format": Native("", _image_format) for m in ("backend", "config")

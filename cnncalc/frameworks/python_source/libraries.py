@@ -5,8 +5,10 @@ from typing import Any
 
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.python_source import (
+    keras_layers,
     keras_models,
     keras_tensors,
+    torch_layers,
     torch_models,
     torch_tensors,
 )
@@ -16,9 +18,8 @@ from cnncalc.frameworks.python_source.unknown import Unknown
 from cnncalc.frameworks.python_source.values import Keywords, things_in
 from cnncalc.wording import did_you_mean, quoted
 
-_KNOWN = (
-    PYTHON | torch_tensors.NAMES | torch_models.NAMES | keras_tensors.NAMES | keras_models.NAMES
-)
+_KNOWN = {**PYTHON, **torch_tensors.NAMES, **torch_layers.NAMES, **torch_models.NAMES}
+_KNOWN |= {**keras_tensors.NAMES, **keras_layers.NAMES, **keras_models.NAMES}
 # Longer ways to the same name.
 _DETOURS = re.compile(
     r"^tensorflow\.(?:python\.|compat\.v[12]\.)?(?=keras)|^tf_(?=keras)"
@@ -30,8 +31,9 @@ _DETOURS = re.compile(
 # Libraries, and parts of them, that make no layers and change none.
 _DATA = re.compile(
     r"(?:argparse|os|sys|time|datetime|math|random|logging|json|yaml|pathlib|glob|numpy|pandas|PIL"
-    r"|cv2|sklearn|matplotlib|seaborn|wandb|torchmetrics|torchinfo|torchsummary"
-    r"|builtins\.(?:open|input|repr|any|all|format)|torchvision\.(?:datasets|transforms|utils)"
+    r"|cv2|sklearn|matplotlib|seaborn|wandb|torchinfo|torchsummary"
+    r"|torchvision\.(?:datasets|transforms|utils)"
+    r"|torchmetrics(?!\.image)|torch\.nn\.utils\.clip_grad\w+"
     r"|torch\.(?!nn|load|hub|jit|ao|quantization|fx|ops)\w+|torch\.nn\.(?:init|\w+Loss)"
     r"|keras\.(?:datasets|optimizers|losses|metrics|callbacks|utils|regularizers|initializers))\b"
 )
@@ -43,6 +45,12 @@ class Imported(Unknown):
     def __init__(self, r: Reading, path: str) -> None:
         self.path = path
         super().__init__(_why_unknown(r, path), (), bool(_DATA.match(path)), path.split(".")[-1])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Imported) and other.path == self.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
 
     def get(self, r: Reading, name: str) -> Any:
         return imported(r, f"{self.path}.{name}")
@@ -67,6 +75,10 @@ def _plain(path: str) -> str:
     return _DETOURS.sub("", path)
 
 
+def is_framework(path: str) -> bool:
+    return _plain(path).partition(".")[0] in ("torch", "keras", "tensorflow")
+
+
 def imported(r: Reading, path: str) -> Any:
     if path not in r.memo:
         r.memo[path] = _plain(path)
@@ -81,16 +93,14 @@ def undefined(r: Reading, name: str) -> Any:
     for module in r.starred[::-1]:
         if _plain(f"{module}.{name}") in _KNOWN:
             return imported(r, f"{module}.{name}")
-    if _DATA.match(f"builtins.{name}"):
-        return imported(r, f"builtins.{name}")
-    return Unknown(r.refusal("cnncalc does not know what {} is"), name=name)
+    error = r.refusal("cnncalc does not know what {} is")
+    return Unknown(error, is_data=name in ("open", "input", "repr", "format"), name=name)
 
 
 def _why_unknown(r: Reading, path: str) -> SpecError:
-    library = path.partition(".")[0]
     if _DATA.match(path):
         return r.refusal("{} is known only when the file runs")
-    if library in ("torch", "keras", "tensorflow"):
+    if is_framework(path):
         return r.refusal(f"cnncalc does not know {quoted(path, 80)}")
     return r.refusal(f"{quoted(path, 80)} is defined outside this file")
 

@@ -9,7 +9,8 @@ from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.names import is_ignored
 from cnncalc.frameworks.python_source.objects import Class, Object
 from cnncalc.frameworks.python_source.reading import Reading
-from cnncalc.frameworks.python_source.values import REST, Keywords, things_in
+from cnncalc.frameworks.python_source.unknown import is_data
+from cnncalc.frameworks.python_source.values import REST, Keywords
 from cnncalc.layers import Shape
 from cnncalc.network import Builder
 
@@ -18,7 +19,7 @@ class Model(Object):
     """A layer, a block or a whole model. Any that is part of no other may be the file's model."""
 
     is_layer = True
-    was_used = False
+    was_used = is_compiled = False
     variable = ""  # the name under which `file.py:name` would find it
     example: tuple[Shape, Span] | None = None  # an input that the script gives it
 
@@ -51,10 +52,7 @@ def settings_for(r: Reading, args: Sequence[Any], kwargs: Keywords) -> tuple[lis
         try:
             r.known(value)
         except SpecError as error:
-            is_data = all(getattr(thing, "is_data", True) for thing in things_in([value]))
-            raise (
-                r.unsure(written_at(r.at, key), r.explained(error)) if is_data else error
-            ) from None
+            raise (r.unsure(written_at(r.at, key), error) if is_data([value]) else error) from None
     return list(args), kept
 
 
@@ -65,6 +63,3 @@ def written_at(call: Any, key: int | str, with_key: bool = False) -> Any:
         plain = takewhile(lambda arg: not isinstance(arg, ast.Starred), call.args)
         return (written | dict(enumerate(plain))).get(key, call)
     return call
-
-
-Class.stranger = Model

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from cnncalc import limits
-from cnncalc.diagnostics import Call
+from cnncalc.diagnostics import Call, too_large
 from cnncalc.frameworks.python_source.reading import FAILURES, MISSING, Reading
 from cnncalc.frameworks.python_source.unknown import Unknown
 from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Native, Scope, Thing
@@ -38,16 +38,15 @@ class Function(Thing):
         return [parameter for parameter in named if parameter.arg not in self.defaults]
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
-        if r.depth >= limits.NESTING or (self.is_running and r.doubts):
+        if r.depth >= limits.NESTING:
+            raise too_large("calls nest too deeply", limits.NESTING, r.span())
+        if self.is_running and r.doubts:
             error = r.refusal("cnncalc cannot follow the recursion in {}")
             r.spoil_all([*args, *kwargs.values()], error)
             raise error
         scope, calls, was_running = self._bound(r, args, kwargs), r.calls, self.is_running
-        if (
-            CLASS not in self.scope
-            and self.name != "lambda"
-            and any(getattr(arg, "is_symbol", False) for arg in args)
-        ):
+        is_plain = CLASS not in self.scope and isinstance(self.node, ast.FunctionDef)
+        if is_plain and any(getattr(arg, "is_symbol", False) for arg in args):
             r.calls = (*calls, Call(self.name, r.span()))  # a block of a Keras model
         self.was_called, self.is_running, r.depth = True, bool(r.doubts), r.depth + 1
         try:
@@ -94,7 +93,7 @@ class Method(Native):
 
     def __init__(self, function: Thing, *args: Any, **kwargs: Any) -> None:
         super().__init__("", Reading.call, *args)
-        self.function, self.keywords = function, kwargs
+        self.function, self.keywords, self.is_data = function, kwargs, False
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         return r.call(self.function, [*self.bound, *args], self.keywords | kwargs)
@@ -112,7 +111,7 @@ class Base(Native):
 
     def __init__(self, name: str, kind: type[Object]) -> None:
         super().__init__(name, Reading.call)
-        self.kind = kind
+        self.kind, self.is_data = kind, False
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         return self.kind(r, None, self.name).construct(r, args, kwargs)
@@ -125,13 +124,12 @@ class Base(Native):
 
 
 class Class(Thing):
-    stranger: type[Object]  # for a model whose base class is in another file
-
     def __init__(self, node: ast.ClassDef, bases: list[Any], members: Keywords) -> None:
         self.node, self.name, self.members = node, node.name, members
         inherited = [cls for base in bases if isinstance(base, Class) for cls in base.lineage]
         self.lineage: list[Class] = [self, *[*dict.fromkeys(inherited[::-1])][::-1]]
         self.foreign = [base for base in bases if not isinstance(base, Class)]
+        self.is_record = not self.bases
         self.is_dataclass = self.was_called = False
 
     def find(self, name: str, after: Class | None = None) -> Any:
@@ -144,9 +142,7 @@ class Class(Thing):
 
     @property
     def is_model(self) -> bool:
-        names = [base.name for base in self.bases if isinstance(base, Base)]
-        has_forward = self.bases and self.find("forward") is not MISSING
-        return bool(has_forward or {*names} - {"Layer"})
+        return any(isinstance(base, Base) and base.name != "Layer" for base in self.bases)
 
     def get(self, r: Reading, name: str) -> Any:
         found = self.name if name == "__name__" else r.check(self).find(name)
@@ -162,15 +158,14 @@ class Class(Thing):
             cls.was_called = True
         bases = self.bases
         base = next((base for base in bases if isinstance(base, Base)), None)
-        kind = base.kind if base else Class.stranger if self.is_model else Object
-        made = kind(r, self, base.name if base else "")
+        made = base.kind(r, self, base.name) if base else Object(r, self, "")
         strange = next((b for b in bases if not isinstance(b, Base)), None)
         if strange is None and all(self.find(name) is MISSING for name in _MAGIC):
             return made.construct(r, args, kwargs)
         r.at = self.node.bases[0] if self.node.bases else self.node
         error = r.refusal(f"cnncalc cannot follow what {quoted(self.name)} makes of {{}}")
         r.spoil(made, error)
-        return Unknown(error, [made, args, kwargs], is_data=not (base or self.is_model))
+        return Unknown(error, [made, args, kwargs], is_data=not base)
 
     def held(self) -> Iterable[Any]:
         return self.members.values()
@@ -180,13 +175,14 @@ class Object(Thing):
     """An object of a script's class, of the framework's class named `base`, or of both."""
 
     def __init__(self, r: Reading, cls: Class | None, base: str) -> None:
-        self.cls, self.base, self.span = cls, base, r.span()
+        self.cls, self.base, self.node, self.span = cls, base, r.at, r.span()
+        self.is_record = not self.is_layer
         self.title = cls.name if cls else base
         self.attributes: Keywords = r.fresh({})
         r.fresh(self)
 
     def construct(self, r: Reading, args: list[Any], kwargs: Keywords) -> Object:
-        """If that fails, the object is spoiled: it may still be the model, which is then refused."""
+        """If that fails the object is spoiled, so that it is refused if it is the model."""
         r.constructing += self.is_layer
         try:
             r.call(self.member(r, "__init__"), args, kwargs)
@@ -231,7 +227,8 @@ class Object(Thing):
         return bool(self.cls and self.cls.find(name) is not MISSING)
 
     def set(self, r: Reading, name: str, value: Any) -> None:
-        if self.cls and getattr(self.cls.find(name), "binding", "") == "property":
+        found = self.cls and self.cls.find(name)
+        if isinstance(found, Unknown) or getattr(found, "binding", "") == "property":
             raise AttributeError
         r.store(self.attributes, name, value)
 

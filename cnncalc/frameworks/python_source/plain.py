@@ -8,10 +8,10 @@ from functools import partial, reduce
 from typing import Any
 
 from cnncalc import limits
-from cnncalc.frameworks.python_source.objects import Class, Method, Object, Super, data
+from cnncalc.frameworks.python_source.objects import Base, Class, Method, Object, Super, data
 from cnncalc.frameworks.python_source.reading import MISSING, Reading
 from cnncalc.frameworks.python_source.unknown import CHANGES, Unknown
-from cnncalc.frameworks.python_source.values import CONTAINERS, REST, Native, Thing
+from cnncalc.frameworks.python_source.values import CONTAINERS, REST, Lazy, Native, Thing
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -32,7 +32,11 @@ _QUESTIONS = (
     "get keys values items copy index count lower upper strip split startswith endswith find"
 )
 _WIDE_FIELD = re.compile(r"\d{3}|[*\[]|\{[^}]*\{")  # a format that could make a vast text
-_TYPES = {kind.__name__: kind for kind in (int, float, bool, str, list, tuple, dict)}
+_MATHS = (math.ceil, math.floor, math.sqrt, math.log, math.log2)
+_TYPES: dict[str, type] = {
+    kind.__name__: kind for kind in (int, float, bool, str, list, tuple, dict)
+}
+_TYPES |= {"Tensor": Thing, "Parameter": Thing}
 
 
 def bounded(r: Reading, value: Any) -> Any:
@@ -51,7 +55,9 @@ def operate(r: Reading, name: str, in_place: bool, *operands: Any) -> Any:
         return first
     for operand in operands:
         if isinstance(operand, Unknown):
-            if in_place:  # it may be a list that is also known by another name
+            if in_place and isinstance(
+                first, Unknown
+            ):  # it may be a list that is also known by another name
                 r.spoil_all([v for v in first.held() if isinstance(v, list)], operand.error)
             raise operand.error
         r.check(operand)
@@ -188,7 +194,7 @@ def _listing(function: Callable[..., Iterable[Any]]) -> Callable[..., Any]:
     def stand_in(r: Reading, /, *args: Any, **kwargs: Any) -> Any:
         given = [value if type(value) is int else r.items(value) for value in args]
         found = function(*given, **r.known(kwargs))
-        return found if function is tuple else r.fresh(list(found))
+        return r.fresh(found if isinstance(found, list | tuple) else Lazy(found))
 
     return stand_in
 
@@ -209,7 +215,8 @@ def _isinstance(r: Reading, value: Any, kinds: Any) -> bool:
     listed = kinds if isinstance(r.known(kinds), tuple) else (kinds,)
     if isinstance(value, Thing):
         return any(value.is_a(kind) for kind in listed)
-    return any(isinstance(value, _TYPES.get(kind.name, ())) for kind in listed)
+    plain = [kind for kind in listed if not isinstance(kind, Base | Class)]
+    return any(isinstance(value, _TYPES[kind.name]) for kind in plain)
 
 
 def _type(r: Reading, value: Any) -> Any:
@@ -227,35 +234,30 @@ def _getattr(r: Reading, owner: Any, name: Any, default: Any = MISSING) -> Any:
 def _hasattr(r: Reading, owner: Any, name: Any) -> bool:
     if not isinstance(r.known(owner), Thing):
         return hasattr(owner, r.known(name))
-    if isinstance(owner, Object) and r.known(name) in owner.attributes:
-        r.known(owner.attributes[name])
     try:
-        return owner.get(r, r.known(name)) is not MISSING
+        found = owner.get(r, r.known(name))
     except AttributeError:
         if isinstance(owner, Object | Class):
             return False
         raise
+    if isinstance(found, Unknown):
+        raise found.error
+    return True
 
 
 def _length(r: Reading, value: Any) -> int:
     return value.length(r) if isinstance(r.check(value), Thing) else len(value)
 
 
-def _exec(r: Reading, /, *args: Any, **kwargs: Any) -> None:
+def _anything(r: Reading, /, *args: Any, **kwargs: Any) -> None:
     r.doom = r.refusal("cnncalc cannot follow {}")
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f"builtins.{f.__name__}": _numeric(f) for f in (int, float, abs, min, max, divmod, range)},
+    **{f"builtins.{f.__name__}": _numeric(f) for f in (int, float, abs, min, max, range, sorted)},
     **{f"builtins.{f.__name__}": _listing(f) for f in (list, tuple, zip, enumerate, reversed)},
-    **{
-        f"math.{name}": _numeric(getattr(math, name))
-        for name in ["ceil", "floor", "sqrt", "log", "log2"]
-    },
-    **{
-        f"numpy.{name}": _numeric(lambda x, f=getattr(math, name): float(f(x)))
-        for name in ["ceil", "floor", "sqrt", "log2"]
-    },
+    **{f"math.{f.__name__}": _numeric(f) for f in _MATHS},
+    **{f"numpy.{f.__name__}": _numeric(partial(lambda f, x: float(f(x)), f)) for f in _MATHS},
     **dict.fromkeys(["math.prod", "numpy.prod"], _product),
     **dict.fromkeys(["builtins.dict", "collections.OrderedDict"], _dict),
     "builtins.round": _numeric(lambda x, *digits: round(x, *[max(n, -20) for n in digits])),
@@ -271,7 +273,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "builtins.delattr": lambda r, owner, name: set_attribute(r, owner, data(r), None),
     "builtins.super": lambda r, cls, own: Super(cls, own),
     "builtins.print": lambda r, /, *args, **kwargs: None,
-    "builtins.exec": _exec,
+    **dict.fromkeys(["builtins.exec", "builtins.globals"], _anything),
+    "builtins.map": lambda r, f, values: Lazy(r.call(f, [v], {}) for v in r.items(values)),
+    "builtins.any": lambda r, values: any(map(r.truth, r.items(values))),
+    "builtins.all": lambda r, values: all(map(r.truth, r.items(values))),
     "functools.partial": lambda r, function, /, *args, **kwargs: Method(function, *args, **kwargs),
 }
 PYTHON: dict[str, Any] = {name: Native(name.partition(".")[2], f) for name, f in _FUNCTIONS.items()}

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cnncalc import limits
 from cnncalc.diagnostics import Call, Span, SpecError, too_large
@@ -18,23 +19,37 @@ from cnncalc.frameworks.python_source.values import (
     CONTAINERS,
     Exit,
     Keywords,
+    Lazy,
     Scope,
     Thing,
     contents,
     reach,
     things_in,
 )
-from cnncalc.layers import BadArgument
-from cnncalc.network import Changes
+from cnncalc.layers import BadArgument, Shape
+from cnncalc.network import Builder, Changes, Network, build
 from cnncalc.wording import quoted
+
+if TYPE_CHECKING:
+    from cnncalc.frameworks.python_source.keras_tensors import Graph, Input, Symbol
+    from cnncalc.frameworks.python_source.models import Model
+    from cnncalc.frameworks.torch_ops import Translator
 
 T = TypeVar("T")
 Branch = Callable[[], Exit | None]
 Written = ast.expr | ast.stmt | ast.keyword | ast.arg
 
 MISSING: Any = object()
-FAILURES = (SpecError, BadArgument, TypeError, ValueError, LookupError, ArithmeticError)
-FAILURES += (AttributeError,)
+# What a stand-in raises for code that it cannot follow.
+FAILURES = (
+    SpecError,
+    BadArgument,
+    TypeError,
+    ValueError,
+    LookupError,
+    ArithmeticError,
+    AttributeError,
+)
 
 
 class Doubt(NamedTuple):
@@ -43,31 +58,43 @@ class Doubt(NamedTuple):
     undo: dict[tuple[int, str], tuple[Keywords, Any]]  # each variable's owner and earlier value
 
 
+class Symbols:
+    def __init__(self) -> None:
+        self.inputs: list[Input] = []
+        self.shapes: dict[int, Shape] = {}  # by position, for the inputs that the user replaced
+        self.weighted: list[Symbol] = []  # each use of a layer, and each weight
+        self.sketch: Graph | None = None  # those whose sizes the script has asked for
+
+
 class Reading:
     def __init__(self, code: Code, changes: Changes, memo: dict[Any, Any]) -> None:
         self.code, self.changes = code, changes
         self.memo = memo  # what every pass through this file would work out alike
         self.at: Written = ast.Pass(lineno=1, col_offset=0)
+        self.calls: tuple[Call, ...] = ()  # the blocks of the model that we are in
         self.steps = self.depth = 0
+        self.starred = ["builtins"]  # the modules of `from … import *`
+
         self.doubts: list[Doubt] = []
         self.spoiled: dict[int, tuple[Any, SpecError]] = {}
-        self.failures = 0  # how often something could not be followed
-        self.is_tracing = False  # in a model's `forward`, where nothing may be passed over
-        self.calls: tuple[Call, ...] = ()
-        self.starred: list[str] = ["builtins"]  # the modules of `from … import *`
-        self.models: list[Any] = []  # all that were built, and their parts
         self.doom: SpecError | None = None  # something that puts every model in doubt
-        self.layer_count = 0
+        self.lent: dict[Thing, Span] = {}  # the models that functions in other files have had
+        self.failures = 0  # how often something could not be followed
+
+        self.models: list[Model] = []  # all that were built, and their parts
+        self.layer_count = 0  # of those made, and of those applied
         self.constructing = 0  # how many models' constructors are under way
-        self.translator: Any = None  # PyTorch's
-        self.inputs: list[Any] = []  # Keras's
-        self.input_shapes: dict[int, Any] = {}
-        self.sketch: Any = None
-        self.symbols: list[Any] = []
-        self.compiled_at = -1
+        self.is_tracing = False  # in a model's `forward`, where nothing may be passed over
+        self.translator: Translator | None = None  # to which PyTorch's operations go
+        self.symbols = Symbols()  # Keras's tensors
 
     def span(self, node: Written | None = None) -> Span:
         return self.code.span(node or self.at)
+
+    def scratch(self) -> Builder:
+        """For layers whose sizes the script asks for, before it is clear what the model is."""
+        changes = Changes(edits=self.changes.edits)
+        return Builder(Network(changes, partial(build, lambda builder: None)))
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -107,9 +134,10 @@ class Reading:
             return action(self, *operands)
         except FAILURES as failure:
             error = self.explained(failure)
-            if self.is_tracing and not is_data(operands):
+            if self.is_tracing and any(v.is_tensor or not v.is_data for v in things_in(operands)):
                 raise error from None
             self.failures += 1
+            self.spend(10)
             return Unknown(error, operands, is_data(operands))
         finally:
             self.at = outer
@@ -142,6 +170,8 @@ class Reading:
         if len(found) > limits.LOOP_TURNS:
             raise self.refusal(f"{{}} has more than {limits.LOOP_TURNS:,} items")
         self.spend(len(found))
+        if isinstance(value, Lazy):
+            self.spoil(value, self.refusal("{} uses up a generator that is used again"))
         return list(found)
 
     def truth(self, value: Any) -> bool:

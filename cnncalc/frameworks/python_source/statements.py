@@ -9,11 +9,11 @@ from cnncalc import limits
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.python_source import plain
 from cnncalc.frameworks.python_source.expressions import OPERATORS, assign, decided, defaults, value
-from cnncalc.frameworks.python_source.libraries import imported
+from cnncalc.frameworks.python_source.libraries import imported, is_framework
 from cnncalc.frameworks.python_source.objects import CLASS, Class, Function, data
 from cnncalc.frameworks.python_source.reading import Reading
-from cnncalc.frameworks.python_source.unknown import Unknown, one_of
-from cnncalc.frameworks.python_source.values import Exit, Scope, words
+from cnncalc.frameworks.python_source.unknown import Unknown, is_data, one_of
+from cnncalc.frameworks.python_source.values import Exit, Scope, Thing, words
 
 _BINDINGS = ("staticmethod", "classmethod", "property")
 # Decorators and base classes that change nothing which we follow.
@@ -82,9 +82,19 @@ def _import(r: Reading, node: ast.Import | ast.ImportFrom, scope: Scope) -> None
         elif not alias.asname:
             path = name
         if name == "*":
-            r.starred.append(path.removesuffix(".*"))
+            _import_all(r, node, path.removesuffix(".*"), scope)
         else:
             r.store(scope, name, r.attempt(node, imported, path))
+
+
+def _import_all(r: Reading, node: ast.stmt, module: str, scope: Scope) -> None:
+    r.starred.append(module)
+    if not is_framework(module):
+        replaced = r.attempt(node, Reading.refusal, "{} may set it again")
+        r.spend(len(scope))
+        for name, old in list(scope.items()):
+            if not isinstance(old, Thing):
+                r.store(scope, name, Unknown(replaced, [old], is_data([old])))
 
 
 def _declare(r: Reading, node: ast.Global | ast.Nonlocal, scope: Scope) -> None:
@@ -125,6 +135,13 @@ def _body(statements: list[ast.stmt], r: Reading, scope: Scope) -> Exit | None:
 def _class(r: Reading, node: ast.ClassDef, scope: Scope) -> None:
     written = [*node.bases, *[keyword.value for keyword in node.keywords]]
     bases = [value(r, base, scope) for base in written if _last_word(base) not in _TRANSPARENT]
+    has_forward = any(getattr(part, "name", "") == "forward" for part in node.body)
+    if (
+        has_forward
+        and "torch" in r.code.source.text
+        and any(isinstance(base, Unknown) for base in bases)
+    ):
+        bases.append(imported(r, "torch.nn.Module"))  # a model, though not one that we can read
     around = Scope(scope)
     members = r.fresh(Scope(around, is_class=True))
     around[CLASS] = made = Class(node, bases, members)
@@ -161,9 +178,7 @@ def _try(r: Reading, node: ast.Try, scope: Scope) -> Exit | None:
     """We cannot tell what would raise an error, so the body and each handler are all in doubt."""
     parts = [node.body + node.orelse, *[handler.body for handler in node.handlers]]
     if node.handlers:
-        error = r.attempt(
-            node, Reading.refusal, "cnncalc cannot tell which part of this `try` runs"
-        )
+        error = r.attempt(node, Reading.refusal, "cnncalc cannot tell which part of {} runs")
         exit = r.either(error, *[partial(run, r, part, scope) for part in parts])
     else:
         exit = run(r, node.body, scope)

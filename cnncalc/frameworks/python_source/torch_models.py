@@ -6,41 +6,41 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cnncalc.diagnostics import Span, SpecError
-from cnncalc.frameworks.python_source.models import Model, settings_for
-from cnncalc.frameworks.python_source.objects import Base, Class, Function, data, returning
+from cnncalc.frameworks.python_source.models import Model
+from cnncalc.frameworks.python_source.objects import Base, Class, Function, Method, data, returning
 from cnncalc.frameworks.python_source.reading import FAILURES, Reading
 from cnncalc.frameworks.python_source.torch_tensors import (
+    MOVES,
     Array,
     Traced,
     any_traced,
-    place,
-    translated,
+    translator,
     trial_input,
     unwrapped,
 )
-from cnncalc.frameworks.python_source.unknown import Unknown
-from cnncalc.frameworks.python_source.values import REST, Keywords, Native, Thing, things_in, words
+from cnncalc.frameworks.python_source.unknown import CHANGES, Unknown
+from cnncalc.frameworks.python_source.values import (
+    REST,
+    Keywords,
+    Lazy,
+    Native,
+    Thing,
+    things_in,
+    words,
+)
 from cnncalc.frameworks.torch_ops import (
     Translator,
-    apply_layer,
-    is_trained,
-    layer_for,
     record_unused,
 )
-from cnncalc.frameworks.torch_table import CLASSES
-from cnncalc.layers import TORCH, Inputs, Layer, Shape, Weight
+from cnncalc.layers import Shape
 from cnncalc.network import Builder
 from cnncalc.wording import quoted, times
 
 _LISTS = ("Sequential", "ModuleList")
-_SAME = "to cuda cpu float double half bfloat16 type train eval share_memory"
+_SAME = MOVES | words("train eval share_memory")
 _HARMLESS = words(
     "state_dict load_state_dict zero_grad buffers named_buffers reset_parameters compile "
     "save_hyperparameters hparams log log_dict device"
-)
-_SIZES = words(
-    "in_channels out_channels in_features out_features num_features num_channels num_groups "
-    "groups p inplace"
 )
 
 
@@ -64,16 +64,16 @@ class Module(Model):
         r.adopt([parts])
         if self.base == "ModuleDict" or isinstance(parts, dict):
             for name, part in r.check(parts).items() if isinstance(parts, dict) else r.items(parts):
-                self.set(r, r.known(name), part)
+                self.set(r, r.known(name), _as_module(part))
         else:
-            self._renumber(r, [*self.items(r), *r.items(parts)], len(self.children))
+            self._number(r, r.items(parts), len(self.children if self.cls else self.attributes))
         return self
 
-    def _renumber(self, r: Reading, parts: Sequence[Any], start: int = 0) -> None:
-        for n, part in enumerate(parts[start:], start):
+    def _number(self, r: Reading, parts: Sequence[Any], start: int = 0) -> None:
+        for n, part in enumerate(parts, start):
             if not isinstance(part, Module | Unknown):
                 raise r.refusal(f"{{}} takes modules, but its item {n} is none")
-            self.set(r, str(n), part)
+            self.set(r, str(n), _as_module(part))
 
     @property
     def children(self) -> dict[str, Any]:
@@ -106,7 +106,7 @@ class Module(Model):
 
     def named_parameters(self, r: Reading) -> list[tuple[str, Array]]:
         found = list(self.walk(r))
-        if any(isinstance(part, Leaf) and part.is_lazy for _, part in found):
+        if any(isinstance(part, Module) and part.base.startswith("Lazy") for _, part in found):
             raise r.refusal("a lazy layer has no parameters until it is run")
         return [(n, p) for n, p in found if isinstance(p, Array) and p.stored.is_parameter]
 
@@ -115,13 +115,14 @@ class Module(Model):
             where = "in `forward`" if r.is_tracing else "before `super().__init__()` is called"
             r.spoil(self, error := r.refusal(f"{{}} gets a layer {where}"))
             raise error
-        if isinstance(value, Unknown) and value.is_data and self.base in _LISTS:
-            value = Unknown(value.error)
         r.adopt([value])
-        super().set(r, name, value)
+        is_step = self.base == "Sequential" and r.constructing
+        super().set(r, name, _as_module(value) if is_step else value)
 
     def inherited(self, r: Reading, name: str) -> Any:
-        if name in _SAME.split():
+        if name == "eval" and self.defines("train"):
+            return Method(self.get(r, "train"), False)
+        if name in _SAME:
             return returning(self)
         if name in _HARMLESS:
             return data(r)
@@ -133,7 +134,7 @@ class Module(Model):
             return Native(name, _QUESTIONS[name], self)
         if name in _CHANGES:
             return Native(name, _change, self, _CHANGES[name])
-        if name.startswith(("register_", "_")) or name in ("pop", "clear", "freeze"):
+        if CHANGES.fullmatch(name):
             return Unknown(r.refusal("cnncalc cannot follow {}"), [self], name=name)
         raise AttributeError
 
@@ -141,6 +142,7 @@ class Module(Model):
         if self.base not in (*_LISTS, "ModuleDict"):
             raise TypeError
         children = r.check(self).children
+        r.spend(len(children) // 50)
         return list(children if self.base == "ModuleDict" else children.values())
 
     def item(self, r: Reading, key: Any) -> Any:
@@ -156,7 +158,7 @@ class Module(Model):
     def set_item(self, r: Reading, key: Any, value: Any) -> None:
         def replace() -> None:
             name = r.known(key) if self.base == "ModuleDict" else list(self.children)[r.known(key)]
-            self.set(r, name, value)
+            self.set(r, name, _as_module(value))
 
         r.change(self, replace)
 
@@ -177,7 +179,14 @@ class Module(Model):
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         if r.is_tracing:
-            return self._traced(r, args, kwargs)
+            return self.traced(r, args, kwargs)
+        try:
+            return self._tried(r, args, kwargs)
+        except FAILURES as failure:
+            return Unknown(r.explained(failure), is_data=True)
+
+    def _tried(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+        """A call in the script itself is followed only if its input's shape is written there."""
         if args and isinstance(args[0], Array):
             shape = args[0].stored.shape
             self.example = self.example or ((shape[1:], r.span()) if len(shape) > 3 else None)
@@ -186,15 +195,16 @@ class Module(Model):
             return data(r)
         r.is_tracing = True
         try:
-            return self._traced(r, args, kwargs)
+            return self.traced(r, args, kwargs)
         finally:
             r.is_tracing = False
 
-    def _traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+    def traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         r.known(self).was_used = True
         if self.defines("__call__"):
             raise r.refusal(f"{quoted(self.title)} has a `__call__` of its own")
-        t, outer = r.translator, r.calls
+        t, outer = translator(r), r.calls
+        r.spend(10)
         with t.inside(self.title, self.path, self.span, not self.children):
             r.calls = t.calls
             try:
@@ -210,7 +220,7 @@ class Module(Model):
 
     def _in_turn(self, r: Reading, x: Any) -> Any:
         for part in r.items(self):
-            x = r.call(part, [x], {})
+            x = r.attempt(r.known(part).node, Reading.call, part, [x], {})
         return x
 
     def add_to(self, r: Reading, builder: Builder) -> None:
@@ -220,7 +230,7 @@ class Module(Model):
                 part.path, part.was_used = path, False
             elif part.stored.is_parameter or part.is_statistic:
                 part.stored.held(path, part.stored.is_parameter, part.stored.trainable)
-        r.at, r.is_tracing = self.cls.node if self.cls else r.at, True
+        r.at, r.is_tracing = self.node, True
         forward = self.cls.find("forward") if self.cls else None
         names, span = ["x"], self.span
         if isinstance(forward, Function):
@@ -229,8 +239,7 @@ class Module(Model):
             span = r.span(forward.parameters[-1]) if forward.parameters else span
         inputs = [Traced(x, t) for x in t.inputs(names, self._own_input(builder, names), span)]
         result = r.attempt(r.at, Reading.call, self._forward(r), inputs, {})
-        outputs = [r.known(thing) for thing in things_in([r.known(result)])]
-        t.finish([unwrapped(r, output) for output in outputs] or result, span)
+        t.finish([unwrapped(r, output) for output in things_in([result])] or result, span)
         record_unused(t, _Tree(r, self), self)
 
     def _own_input(self, builder: Builder, names: list[str]) -> list[Shape]:
@@ -241,78 +250,6 @@ class Module(Model):
         if not changes.inputs:
             builder.note(f"The input, {times(shape)}, is the one that line {span.line} gives it.")
         return [shape]
-
-
-class Leaf(Module):
-    """A layer of torch.nn."""
-
-    def start(self, r: Reading, /, *args: Any, **kwargs: Any) -> None:
-        r.layer_count += 1
-        spelling, self.place = CLASSES[self.base], place(r)
-        if self.base == "Identity":
-            args, kwargs = (), {}  # it takes any arguments
-        args, kwargs = settings_for(r, args, kwargs)
-        key = (r.at, self.base, repr((args, kwargs)))
-        if key not in r.memo:
-            layer, spans = layer_for(spelling, args, kwargs, self.place)
-            r.memo[key] = layer, spans, _weights(layer, self.base, self.place.span)
-        self.layer, self.spans, weights = r.memo[key]
-        self.settings = dict(zip(spelling.positional.split(), args)) | kwargs
-        self.is_started, self.is_lazy = True, self.base.startswith("Lazy")
-        for weight in weights:
-            array = self.attributes[weight.name] = Array(r, weight.shape)
-            array.is_statistic = weight.role == "statistic"
-            if not array.is_statistic:
-                array.as_parameter(True)
-
-    def inherited(self, r: Reading, name: str) -> Any:
-        if name in _SIZES and name in self.settings:
-            return self.settings[name]
-        if name in ("weight", "bias") and not self.is_lazy:
-            if self.attributes or self.layer.kind.endswith("norm"):
-                return None
-        if name == "forward":
-            return self
-        if name in ("weight", "bias", *CLASSES[self.base].positional.split()):
-            return Unknown(r.refusal("cnncalc cannot follow {}"), [self], True)
-        return super().inherited(r, name)
-
-    def set(self, r: Reading, name: str, value: Any) -> None:
-        if name in ("weight", "bias", "forward", *CLASSES[self.base].positional.split()):
-            raise AttributeError
-        super().set(r, name, value)
-
-    def _traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
-        r.known(self).was_used = True
-        if self.cls or len(args) != 1 or kwargs or not isinstance(r.known(args[0]), Traced):
-            raise r.refusal(f"{quoted(self.title)} takes one tensor that comes from the input")
-        if self.base == "Identity":
-            return args[0]
-        weights = {n: a.stored for n, a in self.attributes.items() if isinstance(a, Array)}
-        is_frozen = not is_trained(weights.values())
-        layer = self.layer.replace({"trainable": False}) if is_frozen else self.layer
-        x, in_place = unwrapped(r, args[0]), bool(self.settings.get("inplace"))
-        how = {"weights": weights, "label": self.path, "identity": self if self.is_lazy else None}
-
-        def translate(t: Translator) -> Any:
-            t.place, t.operation = self.place, layer.kind
-            return apply_layer(t, layer, x, in_place, spans=self.spans, **how)
-
-        return translated(r, translate)
-
-
-def _weights(layer: Layer, name: str, span: Span | None) -> list[Weight]:
-    """PyTorch makes a layer's weights from its declared sizes, before it has seen any input."""
-    sizes = [getattr(layer, key, None) for key in ("in_channels", "in_features", "slopes")]
-    channels = next(filter(None, sizes), None)
-    if name.startswith("Lazy"):
-        return []
-    if channels is None and ({"in_channels", "in_features"} & {*layer.options}):
-        first = CLASSES[name].positional.split()[name == "GroupNorm"]
-        raise SpecError(f"`{name}` needs its `{first}`", span, rule="bad-argument")
-    if name == "LayerNorm":
-        return layer.weights(Inputs(TORCH, (layer.shape,)))
-    return layer.weights(Inputs(TORCH, ((channels, *[1] * (layer.rank or 0)),))) if channels else []
 
 
 class _Tree:
@@ -334,6 +271,11 @@ class _Tree:
         )
 
 
+def _as_module(part: Any) -> Any:
+    """What is given as a layer must not be passed over, even if it has no weights."""
+    return Unknown(part.error, [part]) if isinstance(part, Unknown) else part
+
+
 def _change(r: Reading, module: Module, action: Any, /, *args: Any, **kwargs: Any) -> Any:
     r.adopt(args)
     return r.change(module, lambda: action(module, r, *args, **kwargs))
@@ -344,11 +286,11 @@ def _insert(module: Module, r: Reading, index: int, part: Any) -> None:
     parts.insert(r.known(index), part)
     if list(module.children) != [str(n) for n in range(len(parts) - 1)]:
         raise ValueError
-    module._renumber(r, parts)
+    module._number(r, parts)
 
 
 def _register(module: Module, r: Reading, name: str, *part: Any, **named: Any) -> None:
-    module.set(r, r.known(name), [*part, *named.values()][0])
+    module.set(r, r.known(name), _as_module(next(iter([*part, *named.values()]), None)))
 
 
 def _register_buffer(
@@ -365,6 +307,15 @@ def _freeze(r: Reading, module: Module, requires_grad: Any = True) -> Module:
     except FAILURES as failure:
         r.spoil(module, r.explained(failure))
     return module
+
+
+def _children(r: Reading, module: Module) -> dict[str, Module]:
+    return {name: part for name, part in module.parts(r).items() if isinstance(part, Module)}
+
+
+def _named_once(children: dict[str, Module]) -> list[tuple[str, Module]]:
+    first = {part: name for name, part in reversed(children.items())}
+    return [(name, part) for name, part in children.items() if first[part] == name]
 
 
 def _any_part(r: Reading, module: Module, /, *args: Any) -> Unknown:
@@ -396,18 +347,17 @@ _CHANGES = {
 }
 _QUESTIONS: dict[str, Any] = {
     **dict.fromkeys(["modules", "named_modules"], _any_part),
-    **dict.fromkeys(
-        ["children", "values"], lambda r, m: [*dict.fromkeys(r.known([*m.children.values()]))]
-    ),
-    **dict.fromkeys(["named_children", "items"], lambda r, m: r.known([*m.children.items()])),
-    "keys": lambda r, module: list(module.children),
-    "parameters": lambda r, module: [array for _, array in module.named_parameters(r)],
-    "named_parameters": lambda r, module: module.named_parameters(r),
+    "children": lambda r, module: Lazy(dict.fromkeys(_children(r, module).values())),
+    "named_children": lambda r, module: Lazy(_named_once(_children(r, module))),
+    "keys": lambda r, module: list(_children(r, module)),
+    "values": lambda r, module: list(_children(r, module).values()),
+    "items": lambda r, module: list(_children(r, module).items()),
+    "parameters": lambda r, module: Lazy(array for _, array in module.named_parameters(r)),
+    "named_parameters": lambda r, module: Lazy(module.named_parameters(r)),
     "requires_grad_": _freeze,
     "apply": _apply,
 }
 NAMES: dict[str, Any] = {
-    **{f"torch.nn.{name}": Base(name, Leaf) for name in CLASSES},
     **{f"torch.nn.{name}": Base(name, Module) for name in ("Module", "ModuleDict", *_LISTS)},
     "lightning.LightningModule": Base("Module", Module),
     "torchinfo.summary": Native("summary", _summary, True),

@@ -17,7 +17,6 @@ from cnncalc.frameworks.torch_ops import Batch, Place, Stored, Tensor, Translato
 from cnncalc.frameworks.torch_ops.shapes import spread
 from cnncalc.frameworks.torch_table import FUNCTIONS
 from cnncalc.layers import values
-from cnncalc.network import Builder, Network
 from cnncalc.network.builder import Halt
 
 _PROPERTIES = ("shape", "ndim", "data", "mT", "T")
@@ -29,7 +28,7 @@ _FUNCTIONAL = "torch.nn.functional."
 class Traced(Thing):
     """A tensor that depends on the input."""
 
-    is_tensor = True
+    is_tensor = is_data = True
 
     def __init__(self, tensor: Tensor, t: Translator) -> None:
         self.tensor, self.t = tensor, t
@@ -57,7 +56,7 @@ class Traced(Thing):
         return function(r, name + "_" * (in_place and operands[0] is self), *operands)
 
     def is_a(self, kind: Thing) -> bool:
-        return kind is NAMES["torch.Tensor"]
+        return kind is TENSOR
 
 
 class Array(Thing):
@@ -69,20 +68,20 @@ class Array(Thing):
         self, r: Reading, shape: Iterable[int], numbers: list[float] | None = None
     ) -> None:
         self.stored = Stored([values.read_integer(int(n), 0) for n in shape], numbers)
-        self.is_statistic = False
+        self.is_statistic, self.is_data = False, True
         r.fresh(self)
 
     def as_parameter(self, trainable: bool) -> Array:
         self.stored.is_parameter, self.stored.trainable = True, trainable
-        self.stored.data = None
+        self.stored.data, self.is_data = None, False
         return self
 
     def get(self, r: Reading, name: str) -> Any:
         shape = r.check(self).stored.shape
         if name in ("shape", "requires_grad"):
             return shape if name == "shape" else self.stored.trainable
-        if name in MOVES and not (self.stored.is_parameter and name == "data"):
-            return self if name == "data" else returning(self)
+        if name in MOVES and name not in ("data", "detach"):
+            return returning(self)
         if name in _ARRAY_METHODS:
             return Native(name, _ARRAY_METHODS[name], self)
         if name.endswith("_") or name == "data":
@@ -92,8 +91,14 @@ class Array(Thing):
     def set(self, r: Reading, name: str, value: Any) -> None:
         if name == "requires_grad":
             self.freeze(r, value)
-        elif name != "grad":
+        elif name != "grad" and not (name == "data" and self.matches(value)):
             raise AttributeError
+
+    def matches(self, other: Any) -> bool:
+        return isinstance(other, Array) and other.stored.shape == self.stored.shape
+
+    def handed_over(self, r: Reading, anything: Any) -> None:
+        self.stored.data = None  # as by `nn.init`
 
     def freeze(self, r: Reading, requires_grad: Any = True) -> Array:
         if requires_grad is not self.stored.trainable:
@@ -104,13 +109,10 @@ class Array(Thing):
         self.stored.data = None
 
     def reshaped(self, r: Reading, *sizes: Any) -> Array:
-        old, shape = self.stored, spread(r.known(sizes))
-        shape = tuple(prod(old.shape) // -prod(shape) if n == -1 else n for n in shape)
-        if prod(shape) != prod(old.shape):
-            raise ValueError
-        made = Array(r, shape)
-        made.stored = Stored(shape, old.data, [old])
-        if old.is_parameter and not old.sources:  # it is not yet known whose it is
+        size, shape = prod(self.stored.shape), spread(r.known(sizes))
+        made = Array(r, [size // -prod(shape) if n == -1 else n for n in shape], self.stored.data)
+        made.stored.sources = self.stored.sources
+        if prod(made.stored.shape) != size:
             raise ValueError
         return made
 
@@ -122,7 +124,12 @@ class Array(Thing):
     def operate(self, r: Reading, name: str, operands: list[Any], in_place: bool) -> Any:
         if any_traced(operands):
             return function(r, name, *operands)
-        raise TypeError
+        if in_place and operands[0] is self:
+            self.stored.data = None
+            return self
+        if r.is_tracing or not all(v is self or isinstance(v, int | float) for v in operands):
+            raise TypeError
+        return Array(r, self.stored.shape)
 
     def truth(self, r: Reading) -> bool:
         raise TypeError
@@ -131,8 +138,8 @@ class Array(Thing):
         return self.stored.shape, self.stored.is_parameter, self.stored.trainable
 
     def is_a(self, kind: Thing) -> bool:
-        is_parameter = self.stored.is_parameter and kind is NAMES["torch.nn.Parameter"]
-        return is_parameter or kind is NAMES["torch.Tensor"]
+        is_parameter = self.stored.is_parameter and kind is PARAMETER
+        return is_parameter or kind is TENSOR
 
 
 _ARRAY_METHODS: dict[str, Callable[..., Any]] = {
@@ -167,22 +174,27 @@ def trial_input(r: Reading, example: Array) -> Traced:
     batch, *shape = example.stored.shape
     if batch != 1 or example.stored.is_parameter:
         raise r.refusal("cnncalc follows {} only for a batch of one")
-    if r.translator is None:
-        network = Network(r.changes._replace(typed_inputs={}, inputs={}), lambda _: network)
-        r.translator = Translator(Builder(network), "", None)
-    return Traced(Tensor(r.translator.builder.input(tuple(shape))), r.translator)
+    t = translator(r)
+    return Traced(Tensor(t.builder.input(tuple(shape))), t)
+
+
+def translator(r: Reading) -> Translator:
+    """Until the model is chosen, layers go to a network that is then thrown away."""
+    r.translator = r.translator or Translator(r.scratch(), "", None)
+    return r.translator
 
 
 def translated(r: Reading, translate: Callable[[Translator], Any]) -> Any:
-    t = r.translator
-    t.calls = t.calls if r.is_tracing else ()
+    t = translator(r)
     r.layer_count += 1
+    r.spend(10)
     try:
-        return _wrapped(r, translate(t))
+        return _wrapped(r, t, translate(t))
     except Halt:
         if t.network.changes is r.changes:
             raise
         fault = t.builder.finish().fault
+        assert fault
         raise SpecError(fault.misfit.message, fault.origin.span, rule=fault.misfit.rule) from None
 
 
@@ -211,17 +223,15 @@ def unwrapped(r: Reading, value: Any) -> Any:
     return value.stored if isinstance(value, Array) else value
 
 
-def _wrapped(r: Reading, value: Any) -> Any:
+def _wrapped(r: Reading, t: Translator, value: Any) -> Any:
     if isinstance(value, Tensor):
-        return Traced(value, r.translator)
+        return Traced(value, t)
     if isinstance(value, Stored):
         return Array(r, value.shape, value.data)
     if isinstance(value, tuple):
-        items = [_wrapped(r, item) for item in value]
-        if hasattr(value, "_make"):  # no layer can take the indices of a maximum
-            return value._make([data(r) if item is None else item for item in items])
-        return tuple(items)
-    is_trial = r.translator.network.changes is not r.changes
+        items = [_wrapped(r, t, item) for item in value]
+        return value._make(items) if hasattr(value, "_make") else tuple(items)
+    is_trial = t.network.changes is not r.changes
     return int(value) if is_trial and isinstance(value, Batch) else value
 
 
@@ -231,8 +241,8 @@ def functional(path: str) -> Native | None:
     return Native(name, function, name) if name != path and name.isidentifier() else None
 
 
-def _filled(r: Reading, number: float | None, /, *sizes: Any, size: Any = (), **_: Any) -> Array:
-    r.known(_.get(REST))
+def _filled(r: Reading, number: float | None, /, *sizes: Any, size: Any = (), **more: Any) -> Array:
+    r.known(more.get(REST))
     return Array(r, spread(r.known(sizes)) or r.known(size), None if number is None else [number])
 
 
@@ -255,24 +265,24 @@ def _legacy(r: Reading, *args: Any) -> Array:
 
 
 def _parameter(r: Reading, data: Any, requires_grad: Any = True) -> Array:
-    if isinstance(data, Unknown):  # whatever it is made from, it is no longer mere data
-        raise data.error
-    return Array(r, data.stored.shape).as_parameter(r.truth(requires_grad))
+    return Array(r, r.known(data).stored.shape).as_parameter(r.truth(requires_grad))
+
+
+PARAMETER, TENSOR = Native("Parameter", _parameter), Native("Tensor", _legacy)
+PARAMETER.is_data = False
+_WRAPPER = Native("", lambda r, wrapped, /, *args, **kwargs: wrapped)
 
 
 NAMES: dict[str, Any] = {
     **{f"torch.{name}": Native(name, function, name) for name in FUNCTIONS},
     **{f"torch.{name}": Native(name, _filled, None) for name in ("rand", "randn", "empty")},
-    **{f"torch.{name}": Native(name, _legacy) for name in ("Tensor", "FloatTensor")},
+    **dict.fromkeys(["torch.Tensor", "torch.FloatTensor"], TENSOR),
     **{f"torch.{name}": Native(name, _listed) for name in ("tensor", "as_tensor")},
     "torch.zeros": Native("zeros", _filled, 0.0),
     "torch.ones": Native("ones", _filled, 1.0),
     "torch.full": Native("full", _full),
     "torch.Size": Native("tuple", lambda r, sizes: tuple(r.items(sizes))),
-    "torch.nn.Parameter": Native("Parameter", _parameter),
-    **dict.fromkeys(
-        ["torch.autograd.Variable", "torch.nn.Buffer", "torch.compile", "torch.nn.DataParallel"]
-        + ["torch.nn.DistributedDataParallel"],
-        Native("", lambda r, wrapped, /, *args, **kwargs: wrapped),
-    ),
+    "torch.nn.Parameter": PARAMETER,
+    **dict.fromkeys(["torch.autograd.Variable", "torch.nn.Buffer", "torch.compile"], _WRAPPER),
+    **dict.fromkeys(["torch.nn.DataParallel", "torch.nn.DistributedDataParallel"], _WRAPPER),
 }

@@ -1,4 +1,4 @@
-"""A value that only running the file would give. It stops the reading only if the model needs it."""
+"""A value that only running the file would give. It matters only if the model needs it."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _SURGERY = re.compile(
 
 
 class Unknown(Thing):
-    """`holds` are the values that it may be, or be part of. Data is surely no layer or weight."""
+    """`holds` are the values that it may be, or be part of."""
 
     def __init__(
         self, error: SpecError, holds: Iterable[Any] = (), is_data: bool = False, name: str = ""
@@ -67,13 +67,18 @@ class Unknown(Thing):
             self.set_item(r, None, given)
         elif _SURGERY.search(self.name):
             r.spoil_all([self, *given], self.error)
-        elif not self.is_data:
-            for value in given:
-                if isinstance(value, list | dict):
-                    r.spoil(value, self.error)
+        elif not self.is_data or self.name == "parse_args":
+            self._lend(r, given)
         for thing in things:
             thing.handed_over(r, Unknown(self.error, [self, *given]))
         return Unknown(self.error, () if self.is_data else [self, *given], self.is_data)
+
+    def _lend(self, r: Reading, given: list[Any]) -> None:
+        for value in given:
+            if isinstance(value, list | dict) or getattr(value, "is_record", False):
+                r.spoil(value, self.error)
+            elif getattr(value, "is_layer", False):
+                r.lent.setdefault(value, r.span())
 
     def item(self, r: Reading, key: Any) -> Any:
         return Unknown(self.error, self.holds, self.is_data)
@@ -92,13 +97,13 @@ class Unknown(Thing):
 
 
 def is_data(values: Iterable[Any]) -> bool:
-    return all(isinstance(thing, Unknown) and thing.is_data for thing in things_in(values))
+    return all(thing.is_data for thing in things_in(values))
 
 
 def one_of(values: list[Any], error: SpecError) -> Any:
     """What a variable holds after code that may have given it any of these values."""
     first = values[0]
-    is_simple = isinstance(first, int | float | str)
+    is_simple = isinstance(first, int | float | str | Unknown)
     if all(v is first or (is_simple and type(v) is type(first) and v == first) for v in values):
         return first
     return Unknown(error, values, is_data(values))

@@ -18,8 +18,10 @@ REST = "*"  # the keyword under which an unknown `*args` or `**kwargs` is passed
 class Thing:
     """Any other value. What a kind of Thing leaves out, the reader cannot follow."""
 
+    is_data = False  # it is surely no layer or weight, and makes none
     is_layer = False  # or a model
     is_part = False  # of a model
+    is_record = False  # it may hold a model's settings, and any function may change those
     is_tensor = False
     is_symbol = False  # a tensor of Keras's
 
@@ -74,6 +76,7 @@ class Native(Thing):
 
     def __init__(self, name: str, stand_in: Callable[..., Any], *bound: Any) -> None:
         self.name, self.stand_in, self.bound = name, stand_in, bound
+        self.is_data = not any(isinstance(value, (Thing, *CONTAINERS)) for value in bound)
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         return self.stand_in(r, *self.bound, *args, **kwargs)
@@ -83,6 +86,10 @@ class Native(Thing):
 
     def traits(self) -> object:
         return self.name
+
+
+class Lazy(list[Any]):
+    """The items of a generator, or of a function such as `zip`. Python gives them only once."""
 
 
 class Scope(dict[str, Any]):

@@ -1,0 +1,154 @@
+"""The layers of torch.nn, from the table that every reader shares."""
+
+from typing import Any
+
+from cnncalc.diagnostics import Span, SpecError
+from cnncalc.frameworks.python_source.models import settings_for, written_at
+from cnncalc.frameworks.python_source.objects import Base
+from cnncalc.frameworks.python_source.reading import Reading
+from cnncalc.frameworks.python_source.torch_models import Module
+from cnncalc.frameworks.python_source.torch_tensors import (
+    Array,
+    Traced,
+    function,
+    place,
+    translated,
+    translator,
+    unwrapped,
+)
+from cnncalc.frameworks.python_source.unknown import Unknown
+from cnncalc.frameworks.python_source.values import Keywords, words
+from cnncalc.frameworks.spelling import Spelling, ranked
+from cnncalc.frameworks.torch_ops import Translator, apply_layer, is_trained, layer_for
+from cnncalc.frameworks.torch_table import CLASSES
+from cnncalc.layers import TORCH, Inputs, Layer, Weight
+from cnncalc.wording import did_you_mean, quoted
+
+# The settings that a layer keeps just as they were given.
+_KEPT = words(
+    "in_channels out_channels in_features out_features num_features num_channels groups p"
+)
+# Classes with no row in the table, whose `forward` only calls the function named here.
+_CALLERS = {
+    "Embedding": Spelling("embedding", "num_embeddings embedding_dim padding_idx max_norm"),
+    "GLU": Spelling("glu", "dim"),
+    "Unflatten": Spelling("unflatten", "dim sizes"),
+    **ranked("MaxUnpool{}d", Spelling("max_unpool{}d", "kernel_size stride padding")),
+    **ranked("LPPool{}d", Spelling("lp_pool{}d", "norm_type kernel_size stride ceil_mode")),
+}
+
+
+class Leaf(Module):
+    layer: Layer | None = None  # or else it calls a function
+
+    @property
+    def spelling(self) -> Spelling:
+        return CLASSES.get(self.base) or _CALLERS[self.base]
+
+    def start(self, r: Reading, /, *args: Any, **kwargs: Any) -> None:
+        r.layer_count += 1
+        self.is_started, self.place = True, place(r)
+        if self.base == "Identity":  # it takes any arguments
+            return
+        given, named = settings_for(r, args, kwargs)
+        keys = self.spelling.positional.split()
+        self.settings = dict(zip(keys, given)) | named
+        for n, (key, value) in enumerate(self.settings.items()):
+            if isinstance(value, float) and key.endswith(("_channels", "_features", "kernel_size")):
+                span = r.span(written_at(r.at, n if n < len(given) else key))
+                raise SpecError(
+                    f"`{key}` must be a whole number", span, "divide with `//`", "bad-argument"
+                )
+        for key in named.keys() - {*keys, "bias"}:
+            message, span = (
+                f"`{self.base}` takes no {quoted(key)}",
+                r.span(written_at(r.at, key, True)),
+            )
+            raise SpecError(message, span, did_you_mean(key, keys), "bad-argument")
+        if self.base == "Embedding":
+            self.attributes["weight"] = Array(r, map(self.settings.pop, keys[:2])).as_parameter(
+                True
+            )
+        elif self.base in CLASSES and not self.settings.get("return_indices"):
+            self._from_table(r, given, named)
+
+    def _from_table(self, r: Reading, args: list[Any], kwargs: Keywords) -> None:
+        key = (r.at, self.base, repr((args, kwargs)))
+        if key not in r.memo:
+            layer, spans = layer_for(self.spelling, args, kwargs, self.place)
+            r.memo[key] = layer, spans, _weights(layer, self.base, self.span)
+        self.layer, self.spans, weights = r.memo[key]
+        for weight in weights:
+            array = self.attributes[weight.name] = Array(r, weight.shape)
+            array.is_statistic = weight.role == "statistic"
+            if not array.is_statistic:
+                array.as_parameter(True)
+
+    def inherited(self, r: Reading, name: str) -> Any:
+        if name in _KEPT and name in self.settings:
+            return self.settings[name]
+        if name == "bias" and "weight" in self.attributes:
+            return None
+        if name == "forward":
+            return self
+        if name in ("weight", "bias", *self.spelling.positional.split()):
+            return Unknown(r.refusal("cnncalc cannot follow {}"), [self], is_data=True)
+        return super().inherited(r, name)
+
+    def set(self, r: Reading, name: str, value: Any) -> None:
+        old = self.attributes.get(name)
+        is_setting = name in ("weight", "bias", "forward", *self.spelling.positional.split())
+        if is_setting and not (isinstance(old, Array) and old.matches(value)):
+            raise AttributeError
+        super().set(r, name, value)
+
+    def traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+        r.known(self).was_used = True
+        if self.cls:
+            r.at = self.cls.node.bases[0]
+            raise r.refusal(f"cnncalc cannot follow what {quoted(self.title)} makes of {{}}")
+        if self.base == "Identity":
+            return args[0]
+        if self.layer is None:
+            return self._through_function(r, args, kwargs)
+        if len(args) != 1 or kwargs or not isinstance(r.known(args[0]), Traced):
+            raise r.refusal("cnncalc follows {} only for one tensor that comes from the input")
+        weights = {name: a.stored for name, a in self.parts(r).items() if isinstance(a, Array)}
+        is_frozen = not is_trained(weights.values())
+        layer = self.layer.replace({"trainable": False}) if is_frozen else self.layer
+        x, in_place = unwrapped(r, args[0]), bool(self.settings.get("inplace"))
+        identity = self if self.base.startswith("Lazy") else None
+        how = {"weights": weights, "label": self.path, "spans": self.spans, "identity": identity}
+
+        def translate(t: Translator) -> Any:
+            t.place = self.place._replace(used=None if r.at is self.node else r.span())
+            t.operation = layer.kind
+            return apply_layer(t, layer, x, in_place, **how)
+
+        return translated(r, translate)
+
+    def _through_function(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+        name = self.spelling.kind if self.base in _CALLERS else "max_pool{}d_with_indices"
+        weights = [array for array in self.parts(r).values() if isinstance(array, Array)]
+        with translator(r).inside(self.title, self.path, self.span, is_leaf=True):
+            return function(
+                r, name.format(self.spelling.rank), *args, *weights, **self.settings | kwargs
+            )
+
+
+def _weights(layer: Layer, name: str, span: Span | None) -> list[Weight]:
+    """PyTorch makes a layer's weights from its declared sizes, before it has seen any input."""
+    keys = [key for key in ("in_channels", "in_features", "slopes") if key in layer.options]
+    if name == "LayerNorm":
+        keys = ["shape"]
+    if name.startswith("Lazy") or not keys:
+        return []
+    declared = getattr(layer, keys[0])
+    if declared is None:
+        key = CLASSES[name].positional.split()[name == "GroupNorm"]
+        raise SpecError(f"`{name}` needs its `{key}`", span, rule="bad-argument")
+    shape = declared if name == "LayerNorm" else (declared, *[1] * (layer.rank or 0))
+    return layer.weights(Inputs(TORCH, (shape,)))
+
+
+NAMES = {f"torch.nn.{name}": Base(name, Leaf) for name in (*CLASSES, *_CALLERS)}
