@@ -54,6 +54,9 @@ def test_matches_pytorch(name):
         "torch.addmm(self.w[:, 0], x.mean((2, 3)), self.w.T), self.w @ x",
         "F.scaled_dot_product_attention(x, x, x, self.w[0]), F.interpolate(x, 7, mode='bilinear', antialias=True)",
         "torch.cat([torch.Tensor(), x, x.mean((2, 3), True).expand(-1, -1, 4, 4)], 1)",
+        "x.transpose(1, 2).contiguous().relu_() + x",
+        "torch.batch_norm(x, *self.w[:2], self.w[2], torch.ones(4), False, 0.1, 1e-3, False)",
+        "F.instance_norm(x, torch.zeros(4), torch.ones(4), self.w[0])",
         "torch.zeros(x.size(0), 4, 4, 4).add_(x) * 2, x.view(int(x.size(0)), -1)",
     ],
 )  # fmt: skip

@@ -50,6 +50,11 @@ def same(t: Translator, x: Tensor, *args: object, **kwargs: object) -> Tensor:
     return x
 
 
+def contiguous(t: Translator, x: Tensor, **options: object) -> Tensor:
+    """After a permute this copies, so that later writes leave the original alone."""
+    return t.copy(x) if x.node and isinstance(x.node.layer, rearrange.Permute) else x
+
+
 def view(t: Translator, x: Tensor, *sizes: Any, shape: Any = None, size: Any = None) -> Tensor:
     first, *rest = spread(sizes) or shape or size
     if any(not isinstance(n, int) for n in (first, *rest)):
@@ -181,11 +186,11 @@ def _noise(t: Translator, x: Tensor, mean: float) -> Stored:
     return _filled(t, x, mean)
 
 
-_UNCHANGED = "contiguous to cpu cuda float double half type type_as detach data requires_grad"
+_UNCHANGED = "to cpu cuda float double half type type_as detach data requires_grad"
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (size, view, unflatten, squeeze, unsqueeze)},
-    **{f.__name__: f for f in (permute, transpose, movedim, expand)},
+    **{f.__name__: f for f in (permute, transpose, movedim, expand, contiguous)},
     **dict.fromkeys(_UNCHANGED.split(), same),
     **dict.fromkeys(["dim", "ndim", "ndimension"], Translator.rank),
     **dict.fromkeys(["view_as", "reshape_as"], lambda t, x, other: view(t, x, t.sizes(other))),

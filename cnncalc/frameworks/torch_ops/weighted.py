@@ -1,6 +1,6 @@
 """The functions that are handed their weights, such as F.conv2d. Their shapes give the settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -15,22 +15,26 @@ Array = Stored | None
 
 def _add(t: Translator, layer: Layer, x: Tensor, **arrays: Array) -> Tensor:
     weights = {name: array for name, array in arrays.items() if array is not None}
-    if not all(isinstance(array, Stored) for array in weights.values()):
-        raise t.refusal(f"the weights of this `{t.operation}` depend on the input")
+    for array in weights.values():
+        _stored_shape(t, array)
     if not is_trained(weights.values()):
         layer = layer.replace({"trainable": False})
-    if isinstance(layer, dense.Linear) and not any(
-        a.sources or a.is_parameter for a in weights.values()
-    ):
+    is_learned = any(array.sources or array.is_parameter for array in weights.values())
+    if isinstance(layer, dense.Linear) and not is_learned:
         layer = layer.replace({"fixed": True})
-    names = [source.name for array in weights.values() for source in array.sources]
-    owner = next(iter(names), "").partition(".parametrizations.")[0]
+    return t.add(layer, [x], weights, _label(t, weights.values()), spans={})
+
+
+def _label(t: Translator, arrays: Iterable[Stored]) -> str:
+    """The path of the module whose weight this is, or else the parameter's own."""
+    names = (source.name for array in arrays for source in array.sources)
+    owner = next(names, "").partition(".parametrizations.")[0]
     is_own = bool(t.path) and owner.rpartition(".")[0] == t.path and ".weight" in owner
-    label = t.path if is_own else owner.removesuffix(".weight")
-    return t.add(layer, [x], weights, label, spans={})
+    return t.path if is_own else owner.removesuffix(".weight")
 
 
-def _kernel(t: Translator, weight: object) -> tuple[int, ...]:
+def _stored_shape(t: Translator, weight: object) -> tuple[int, ...]:
+    """The shape of a weight, which must be a stored one."""
     if not isinstance(weight, Stored):
         raise t.refusal(f"the weights of this `{t.operation}` depend on the input")
     return weight.shape
@@ -47,7 +51,7 @@ def convolve(
     dilation: Any = 1,
     groups: int = 1,
 ) -> Tensor:
-    filters, depth, *kernel = _kernel(t, weight)
+    filters, depth, *kernel = _stored_shape(t, weight)
     window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
     sizes = {"filters": filters, "in_channels": depth * groups, "groups": groups}
     layer = conv.Conv(rank, bias=bias is not None, **window, **sizes)
@@ -66,7 +70,7 @@ def convolve_transposed(
     groups: int = 1,
     dilation: Any = 1,
 ) -> Tensor:
-    channels, each, *kernel = _kernel(t, weight)
+    channels, each, *kernel = _stored_shape(t, weight)
     window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
     sizes = {"filters": each * groups, "in_channels": channels, "groups": groups}
     layer = conv.ConvTranspose(
@@ -76,7 +80,7 @@ def convolve_transposed(
 
 
 def linear(t: Translator, x: Tensor, weight: Stored, bias: Array = None) -> Tensor:
-    units, features = _kernel(t, weight)
+    units, features = _stored_shape(t, weight)
     layer = dense.Dense(units=units, in_features=features, bias=bias is not None)
     return _add(t, layer, x, weight=weight, bias=bias)
 
@@ -109,7 +113,12 @@ def _channel_norm(
     **options: Any,
 ) -> Tensor:
     """Batch and instance norm. After the arrays come a flag, the momentum and eps."""
-    eps = options.get("eps", rest[2] if len(rest) > 2 else 1e-5)
+    if len(rest) > 3:  # torch.batch_norm, unlike F.batch_norm, takes the weights first
+        weight, bias, running_mean, running_var = running_mean, running_var, weight, bias
+    options |= dict(zip(("training", "momentum", "eps"), rest))
+    if options.get("training", options.get("use_input_stats", kind is norm.InstanceNorm)):
+        running_mean = running_var = None
+    eps = options.get("eps", 1e-5)
     channels = next((array.shape[0] for array in (running_mean, weight, bias) if array), None)
     layer = _norm(kind, weight, bias, eps=eps, running=bool(running_mean), in_channels=channels)
     statistics = {"running_mean": running_mean, "running_var": running_var}
@@ -142,7 +151,7 @@ def group_norm(
 
 
 def prelu(t: Translator, x: Tensor, weight: Stored) -> Tensor:
-    return _add(t, activation.PReLU(slopes=(*_kernel(t, weight), 1)[0]), x, weight=weight)
+    return _add(t, activation.PReLU(slopes=(*_stored_shape(t, weight), 1)[0]), x, weight=weight)
 
 
 def embedding(
@@ -154,7 +163,7 @@ def embedding(
     *training: object,
     **options: object,
 ) -> Tensor:
-    entries, size = _kernel(t, weight)
+    entries, size = _stored_shape(t, weight)
     if max_norm:
         raise t.refusal("`max_norm` is not supported")
     layer = preprocessing.Embedding(entries=entries, size=size)
