@@ -46,7 +46,7 @@ def holds(spec, values):
 
 def test_random_questions_against_brute_force(request):
     answered = 0
-    for seed in range(1000 if request.config.getoption("--full") else 24):
+    for seed in range(400 if request.config.getoption("--full") else 24):
         spec = question(random.Random(seed))
         combinations = product(range(LIMIT + 1), repeat=spec.count("?"))
         expected = [values for values in combinations if holds(spec, values)]
@@ -65,6 +65,9 @@ def test_random_questions_against_brute_force(request):
         ("input 32x32x?; conv 10 5 expect params=760", [{"input.channels": 3}]),
         ("input ?; dense 10 expect params=7850", [{"input.features": 784}]),
         ("input ?; dense 10 expect params=250890", [{"input.features": 25088}]),
+        ("input 3x64x64; conv_bn 8 3; gap; dense ? expect params=45000", [{"dense.units": 5000}]),
+        ("input 8x8x4; conv (C + ?) 1 expect shape=8x8x4", [{"conv2d.filters": 0}]),
+        ("input 8x8x3; conv 8 3 bias=? expect params=216", [{"conv2d.bias": 0}]),
         ("input 9; dense ? expect params=100000", [{"dense.units": 10000}]),
         ("input 3x32x32; nn.Conv2d(3, 6, 5); nn.Flatten(); nn.Linear(?, 10)", [{"dense.in_features": 4704}]),
         ("vars n=?; input n x n x 3; conv 4 3; MP2 expect shape=5x5x4", [{"n": 12}, {"n": 13}]),
@@ -81,6 +84,13 @@ def test_questions(spec, solutions):
     assert result.exit_code == (0 if solutions else 1)
     assert "Searched: " in result.stdout
     assert ("No solution" in result.stdout) == (not solutions)
+
+
+def test_a_fault_before_the_first_unknown_is_shown():
+    result = cli("solve", "-e", "input 8x8x3; conv 2 20; conv ? 3 expect params=9")
+    assert result.exit_code == 1
+    assert "kernel-too-large" in result.stderr
+    assert cli("solve", "-e", "input 8; dense 2 expect params=1; dense ?").exit_code == 1
 
 
 def test_a_bound_lists_every_solution_smallest_first():

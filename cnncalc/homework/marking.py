@@ -1,6 +1,7 @@
 """Marking answers, and naming the slip behind a wrong one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from cnncalc.analysis.amounts import BadAmount
@@ -77,14 +78,12 @@ class Marker:
         self.follow_through = follow_through  # whether `carried-forward` earns its mark
         self.questions: list[Key] | None = None  # without them, each sheet asks its own
         self._matcher = Matcher(network)
-        self._truths: dict[Key, Value | None] = {}
-        self._outcomes: dict[Key, list[tuple[str, Value]]] = {}
+        # Most of a class writes the same few answers.
+        self._answer = cache(self._read_answer)
+        self._outcomes = cache(lambda *key: list(self._slips(*key)))
 
     def truth(self, subject: Subject, quantity: str) -> Value | None:
-        if (subject, quantity) not in self._truths:
-            found = measure(self.network, subject, quantity, self.convention)
-            self._truths[subject, quantity] = found
-        return self._truths[subject, quantity]
+        return measure(self.network, subject, quantity, self.convention)
 
     def is_asked(self, subject: Subject, quantity: str) -> bool:
         """Whether a blank there is a missing answer. A total has no shape, nor `dense` a field."""
@@ -137,14 +136,15 @@ class Marker:
         for row, subject in reading.rows:
             for quantity, text in row.cells.items():
                 answer = self._answer(subject, quantity, text)
-                if answer and found.get((subject, quantity)):
+                earlier = found.get((subject, quantity))
+                if answer and earlier:
                     message = f"the {quantity} of {subject.name} is answered twice"
                     raise SpecError(message, row.span, "keep one row for each layer")
-                found[subject, quantity] = answer or found.get((subject, quantity))
+                found[subject, quantity] = answer or earlier
         blank = [key for key, answer in found.items() if not answer and self.is_asked(*key)]
         return list(filter(None, found.values())), blank, reading.notes
 
-    def _answer(self, subject: Subject, quantity: str, text: str) -> Answer | None:
+    def _read_answer(self, subject: Subject, quantity: str, text: str) -> Answer | None:
         correct, is_nothing = self.truth(subject, quantity), text.lower() in _NOTHING
         if text in _NO_ANSWER or correct is None:
             return None
@@ -175,10 +175,8 @@ class Marker:
         subject, quantity, given = answer.subject, answer.quantity, answer.given
         if not given or answer.correct is None or answer.relation != "=":
             return answer
-        if (subject, quantity) not in self._outcomes:
-            self._outcomes[subject, quantity] = list(self._slips(subject, quantity))
         carried = [("carried-forward", value) for value in beliefs.consequences(subject, quantity)]
-        names = _reproducing(given, [*carried, *self._outcomes[subject, quantity]])
+        names = _reproducing(given, [*carried, *self._outcomes(subject, quantity)])
         if names or (imagined := beliefs.imagined(subject)) == subject:
             return answer._replace(slips=names)
         names = _reproducing(given, self._slips(imagined, quantity))

@@ -64,8 +64,10 @@ class Matcher:
         return "activation" not in self._families and self._family(row) == "activation"
 
     def _named(self, row: Row) -> Node | None:
+        if node := self.names.find(row.label):
+            return node
         label = re.sub(r"(?i)^(?:layer ?(?=\d)|')|:$", "", row.label)
-        return self.names.find(row.label) or self.names.find(label.partition("(")[0].strip())
+        return self.names.find(label.partition("(")[0].strip())
 
     def _by_count(self, rows: Sequence[Row]) -> Iterator[Reading]:
         """For rows with no names, or numbered straight through: each list that is just as long."""

@@ -97,6 +97,8 @@ def _records(source: Source, start: int, separator: str) -> Iterator[tuple[list[
 
 def _bracketed(cells: list[str], separator: str) -> list[str]:
     """Join what an unquoted (26, 26, 32) was split into."""
+    if not re.search(r"[(\[]", "".join(cells)):
+        return cells
     joined: list[list[str]] = []
     depth = 0
     for cell in cells:
@@ -104,9 +106,7 @@ def _bracketed(cells: list[str], separator: str) -> list[str]:
             joined[-1].append(cell)
         else:
             joined.append([cell])
-        depth = max(
-            depth + cell.count("(") + cell.count("[") - cell.count(")") - cell.count("]"), 0
-        )
+        depth = max(depth + sum(map(cell.count, "([")) - sum(map(cell.count, ")]")), 0)
     return cells if depth else [separator.join(parts) for parts in joined]
 
 

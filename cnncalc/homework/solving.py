@@ -82,7 +82,7 @@ def solve(
     written = unknowns(reader.spec)
     if not written:
         advice = "write one for a value, as in `conv 32 5 pad=? expect shape=63x63x32`"
-        raise SpecError("the spec has no `?` to solve for", advice=advice)
+        raise SpecError("the spec has no `?` among its sizes and settings", advice=advice)
     if len(written) > MOST_UNKNOWNS:
         raise too_large("too many unknowns", MOST_UNKNOWNS, written[MOST_UNKNOWNS][0])
     return _Search(reader, changes, convention, up_to).widening()
@@ -168,11 +168,20 @@ class _Search:
         if meaning.is_declared:
             return self._explore({**answers, unknown: self._arriving(unknown, answers)})
         if meaning.grows:
+            if self._is_out_of_reach(answers, unknown):
+                return _SMALL
             return self._halve(answers, unknown, self._whole_range(meaning))
         reason = _BOTH
         for value in self._range(meaning):
             reason &= self._explore({**answers, unknown: value})
         return reason
+
+    def _is_out_of_reach(self, answers: Answers, unknown: Unknown) -> bool:
+        """Whether even the largest value is too small. What it solves, halving will find again."""
+        count = len(self.found)
+        reason = self._explore({**answers, unknown: self._range(self.meanings[unknown])[-1]})
+        del self.found[count:]
+        return bool(reason & _SMALL)
 
     def _halve(self, answers: Answers, unknown: Unknown, values: range) -> int:
         if not values:

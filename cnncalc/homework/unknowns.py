@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from cnncalc.diagnostics import Span
 from cnncalc.layers import Layer
+from cnncalc.layers.values import FLAG
 from cnncalc.network import Network, Origin
 from cnncalc.network.changes import Unknown
 from cnncalc.network.inputs import axis_names
 from cnncalc.network.names import unique_names
 from cnncalc.spec.standard import standard_blocks
 from cnncalc.spec.survey import is_input_step, kind_of, shape_argument, written_steps
-from cnncalc.spec.syntax import Spec
+from cnncalc.spec.syntax import Spec, Step
 
 _WIDTHS = ("filters", "units", "multiplier")
 _WINDOWS = ("kernel", "stride", "dilation", "pad", "output_pad", "size", "scale", "factor")
@@ -37,15 +38,15 @@ class Unknowns:
         steps = list(written_steps(spec.statements()))
         shapes = [shape_argument(step) for step in steps if is_input_step(step)]
         self.shapes = {shape.span: shape.text for shape in shapes if shape}
-        kinds = [meaning.spelling.kind for step in steps if (meaning := kind_of(step))]
-        texts = [argument.text for step in steps for argument in step.arguments]
-        texts += [d.text for b in spec.blocks.values() for d in b.parameters.values() if d]
+        texts = [d.text for b in spec.blocks.values() for d in b.parameters.values() if d]
         # In a plain spec, no layer's presence or settings depend on the sizes that reach it.
-        self.is_plain = not (
-            any(kind in _ERRATIC for kind in kinds)
-            or any(step.condition or step.head in standard_blocks() for step in steps)
-            or any(re.search(r"\b[CDHLW]\b", text) for text in texts + _header_texts(spec))
-        )
+        self.is_plain = all(map(_is_plain, steps)) and not _read_sizes(texts + _header_texts(spec))
+        # Even in another, the last layers may be plain; then so is all that follows a `?` there.
+        self.plain_end: set[Span] = set()
+        for step in reversed([step for statement in spec.body for step in statement.steps]):
+            if not isinstance(step, Step) or step.head in spec.blocks or not _is_plain(step):
+                break
+            self.plain_end.add(step.span)
 
     def meaning(self, unknown: Unknown, network: Network | None) -> Meaning:
         """`network` is some reading that got as far as the `?`, if there is one."""
@@ -56,13 +57,14 @@ class Unknowns:
         for name, layer, origin in _layers(network) if network else ():
             option = next((o for o, place in origin.arguments.items() if place == span), None)
             if option and network:
-                is_bare = span.text.rpartition("=")[2].strip(" \"'") == "?"
-                is_bare = is_bare or span.text.rpartition(":")[2].strip(" \"'") == "?"
+                value = re.split("[=:]", span.text)[-1].strip(" \"'")
+                values = _usual_range(option, layer, network)
+                is_bare, is_plain = value == "?", self.is_plain or origin.span in self.plain_end
                 return Meaning(
                     f"{name}.{option}{suffix}",
-                    _usual_range(option, layer, network),
+                    range(values.stop) if re.search("[-+]", value) else values,
                     origin.span,
-                    grows=self.is_plain and is_bare and option in _WIDTHS,
+                    grows=is_plain and is_bare and option in _WIDTHS,
                     is_declared=is_bare and option in _DECLARED,
                 )
         return Meaning(self._written_name(span) + suffix, range(_USUAL + 1))
@@ -92,6 +94,19 @@ class Unknowns:
         return names.get(span, f"line{span.line}")
 
 
+def _is_plain(step: Step) -> bool:
+    """Whether a larger tensor going in can only make this step's figures larger."""
+    meaning = kind_of(step)
+    if step.condition or step.head in standard_blocks():
+        return False
+    is_erratic = meaning is not None and meaning.spelling.kind in _ERRATIC
+    return not is_erratic and not _read_sizes(argument.text for argument in step.arguments)
+
+
+def _read_sizes(texts: Iterable[str]) -> bool:
+    return any(re.search(r"\b[CDHLW]\b", text) for text in texts)
+
+
 def _header_texts(spec: Spec) -> list[str]:
     steps = [statement.steps[0] for statement in spec.statements()]
     arguments = [a for s in steps for a in (*getattr(s, "values", ()), getattr(s, "times", None))]
@@ -105,6 +120,8 @@ def _layers(network: Network) -> Iterable[tuple[str, Layer, Origin]]:
 
 
 def _usual_range(option: str, layer: Layer, network: Network) -> range:
+    if option in layer.options and layer.options[option].type is FLAG:
+        return range(2)
     last = _WIDEST if option in _WIDTHS else _USUAL
     if option in _WINDOWS:  # a window has no use for more than the largest map
         maps = [size for node in network.nodes for size in network.framework.split(node.shape)[1]]

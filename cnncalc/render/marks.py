@@ -158,7 +158,8 @@ def sentence(answer: Answer) -> str:
     first, *others = answer.slips
     words = [SLIPS[first]]
     words += ["It also starts from an earlier wrong shape."] * answer.builds_on_error
-    words += [f"({listing(others)} would give the same.)"] if others else []
+    if others and first != "carried-forward":
+        words.append(f"({listing(others)} would give the same.)")
     return " ".join(words)
 
 

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -42,6 +43,8 @@ def command(
     from cnncalc.sources import changes_for, reader_for
     from cnncalc.spec.reader import SpecReader
 
+    if any("?" in shape for shape in (chosen.input or {}).values()):
+        raise click.UsageError("write the ? in the spec's own input, or ask `cnncalc sizes`")
     reader = reader_for(chosen.source, chosen.vars)
     if not isinstance(reader, SpecReader):
         advice = "`cnncalc export --to yaml` writes a model as a spec"
@@ -51,4 +54,7 @@ def command(
         write_json(solved_dict(solved))
     else:
         show(solved_lines(solved, terminal_width(), every))
+    if not solved.ranges:
+        with suppress(SpecError):  # it is a claim that fails, and the reading goes on to the `?`
+            chosen.load_working()
     sys.exit(0 if solved.solutions else 1)
