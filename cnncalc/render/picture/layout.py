@@ -54,10 +54,13 @@ class Diagram(NamedTuple):
     wires: list[Wire]
 
 
+def check_size(boxes: int) -> None:
+    if boxes > MOST_BOXES:
+        raise too_large(f"the figure would have {boxes:,} boxes", MOST_BOXES, advice=_FOLD)
+
+
 def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH, fill: float = 0) -> Diagram:
     """Rows are about `row_width` long. If there are several, they are spread to `fill`."""
-    if len(boxes) > MOST_BOXES:
-        raise too_large(f"the figure would have {len(boxes):,} boxes", MOST_BOXES, advice=_FOLD)
     plan = Plan([box.sources for box in boxes])
     column = plan.column
     wire = sum(
