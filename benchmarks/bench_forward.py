@@ -47,9 +47,9 @@ def onnx_session(model: torch.nn.Module, x: torch.Tensor) -> onnxruntime.Inferen
 def warm_times(*tasks: Callable[[], object], rounds: int) -> list[float]:
     """They take turns in bursts, since each library's threads spin for a while after its work."""
     bursts: list[list[float]] = [[] for _ in tasks]
-    for _ in range(3):
+    for _ in range(2):
         for task, times in zip(tasks, bursts):
-            time.sleep(0.2)
+            time.sleep(0.1)
             times += race(task, rounds=rounds)
     return [statistics.median(times) for times in bursts]
 
@@ -72,7 +72,8 @@ def network_times(name: str) -> Iterator[tuple[int, list[float]]]:
 
 
 def run() -> Iterator[Result]:
-    ours, theirs = race(process([*CNNCALC, "forward", "resnet50"]), process(python(WHOLE_PROCESS)))
+    commands = [*CNNCALC, "forward", "resnet50"], python(WHOLE_PROCESS)
+    ours, theirs = race(*map(process, commands), rounds=3)
     yield Result("`forward resnet50`, whole process", ours, "PyTorch", theirs, 8)
 
     torch.set_num_threads(THREADS)

@@ -31,6 +31,8 @@ ACTIVATIONS = {
     "power 3": lambda t: t**3,
     "function abs": torch.abs,
     "function erf": torch.erf,
+    "function sin": torch.sin,
+    "function cos": torch.cos,
 }
 
 

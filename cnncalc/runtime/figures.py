@@ -53,6 +53,6 @@ def _part(values: Array) -> tuple[float, ...]:
         return values.size, low, 0, low, high, zeros
     # Squares of very large or very small values do not fit in float32.
     exact = values if 1e-12 < high - low < 1e12 and high < 1e30 else values.astype(np.float64)
-    mean = exact.sum() / values.size
+    mean = np.einsum("i->", exact) / values.size  # twice as quick as sum
     centred = exact - mean
-    return values.size, mean, np.einsum("i,i", centred, centred) / values.size, low, high, zeros
+    return values.size, mean, centred @ centred / values.size, low, high, zeros

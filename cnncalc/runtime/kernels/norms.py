@@ -33,8 +33,8 @@ def local_response(x: Array, size: int, alpha: float, beta: float, k: float) -> 
     channels = x.shape[-1]
     before, after = min(size // 2, channels), min((size - 1) // 2, channels)
     # With zeros between the pixels, each neighbour is one long run of memory, shifted by one.
-    squares = np.square(x, out=empty(x.shape)).reshape(-1, channels, 1)
-    squares = pad(squares, [(before, after)]).ravel()
+    by_pixel = np.square(x, out=empty(x.shape)).reshape(-1, channels, 1)
+    squares = pad(by_pixel, [(before, after)]).ravel()
     factors, length = copied(squares), squares.size - before - after
     for shift in range(1, before + after + 1):
         factors[:length] += squares[shift : shift + length]
