@@ -120,6 +120,7 @@ UNRELATED = {
     "requirements.txt": "torch\ncnncalc\n",
     "summary.txt": "input (InputLayer)  (None, 8)  0\ndense (Dense)  (None, 2)  18\n",
     "binary.txt": bytes(range(256)),
+    "loss.py": "from torch import nn\nclass Loss(nn.Module):\n  def forward(self, a, b): return a - b",
     "script.py": "import os\nprint(os.name)\n",
     "train.py": "import torch\nfrom nets import Model\nmodel = Model()\n",
 }
