@@ -168,6 +168,8 @@ def test_a_blank_is_unanswered_and_nonsense_is_wrong(folder):
         ("a.csv", 'layer,params\nc1,"608\np1,0\n', "never closed", 2),
         ("a.csv", "params\n608\n0\n", "2 rows for 5 layers", 2),
         ("a.csv", "layer,params\n" + "\n" * 20_001, "too many lines", 20_001),
+        ("a.csv", "layer,params\nc1" + ",111" * 99, "100 cells", 2),
+        ("a.csv", "layer,params\nc1" + "," * 2_000_000, "too long", None),
         ("a.yaml", "c1: 608\n", "no answers", None),
         ("a.xlsx", "PK", "no text file", None),
     ],

@@ -9,7 +9,8 @@ from cnncalc.diagnostics import Source, Span, SpecError, too_large
 from cnncalc.network.claims import QUANTITIES, QUANTITY_WORDS
 from cnncalc.wording import listing, quoted
 
-ROWS = 20_000  # lines in one sheet
+ROWS, CHARACTERS = 20_000, 2_000_000  # the most in one sheet
+_MOST_NAMED = 8
 LAYER, POSITION = "layer", "position"
 
 _HEADINGS = {
@@ -70,14 +71,18 @@ def line_span(source: Source, index: int) -> Span:
 def check_length(source: Source) -> None:
     if source.text.count("\n") > ROWS:
         raise too_large("the sheet has too many lines", ROWS, line_span(source, ROWS))
+    if len(source.text) > CHARACTERS:
+        message = f"the sheet is too long: the limit is {CHARACTERS:,} characters"
+        raise SpecError(message, rule="too-large", file=source.name)
 
 
 class Header:
     """Turns a table's lines into rows."""
 
     def __init__(self, headings: Sequence[str], span: Span) -> None:
-        self.columns = list(map(column_of, headings))
-        meanings = [column.means for column in self.columns]
+        columns = list(map(column_of, headings))
+        meanings = [column.means for column in columns]
+        self.marked = {n: column for n, column in enumerate(columns) if column.means in QUANTITIES}
         for quantity in QUANTITIES:
             if meanings.count(quantity) > 1:
                 twins = [quoted(h) for h, means in zip(headings, meanings) if means == quantity]
@@ -88,18 +93,18 @@ class Header:
         self.labels.sort(key=lambda n: headings[n].strip().lower() == "type")
         if LAYER not in meanings and not meanings[0]:
             self.labels.append(0)
+        del self.labels[_MOST_NAMED:]
         unread = [h for n, h in enumerate(headings) if not meanings[n] and n not in self.labels]
         self.unread = [h.strip() for h in unread if h.strip() not in ("", "Connected to")]
 
     def notes(self) -> list[str]:
-        names = listing(map(quoted, self.unread[:8])) if self.unread else ""
+        names = listing(map(quoted, self.unread[:_MOST_NAMED])) if self.unread else ""
         return [f"Not marked, as no quantity has that name: {names}."] if names else []
 
     def row(self, cells: Sequence[str], span: Span) -> Row:
-        cells = [cell.strip() for cell in cells] + [""] * (len(self.columns) - len(cells))
-        answers = {
-            means: cell + unit if cell[-1:].isdigit() else cell
-            for (means, unit), cell in zip(self.columns, cells)
-            if means in QUANTITIES
-        }
-        return Row(next((cells[n] for n in self.labels if cells[n]), ""), answers, span)
+        answers = {}
+        for place, (quantity, unit) in self.marked.items():
+            cell = cells[place].strip() if place < len(cells) else ""
+            answers[quantity] = cell + unit if cell[-1:].isdigit() else cell
+        labels = [cells[place].strip() for place in self.labels if place < len(cells)]
+        return Row(next(filter(None, labels), ""), answers, span)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cnncalc.spec.yaml_tree import Tree
 
 _PREAMBLE = 50  # lines with text that may stand above the header
+_MOST_CUTS = 50  # thousands separators in one row
 _DOCUMENTS = (".xlsx", ".xls", ".ods", ".numbers", ".docx", ".pdf")
 _ADVICE = (
     "start with a line such as `layer,shape,params`, split by commas, semicolons or tabs; "
@@ -121,7 +122,7 @@ def _mended(cells: list[str], count: int, separator: str, span: Span) -> list[st
         for n in range(2, len(cells))
         if re.fullmatch(r"\d{3}", cells[n]) and re.fullmatch(r"\d{1,3}", cells[n - 1])
     ]
-    if separator != "," or len(cuts) != len(cells) - count:
+    if separator != "," or len(cuts) != len(cells) - count or len(cuts) > _MOST_CUTS:
         message = f"this row has {plural(len(cells), 'cell')}, but the header has {count}"
         raise SpecError(message, span, f'put a value that holds a `{separator}` in "quotes"')
     for cut in reversed(cuts):

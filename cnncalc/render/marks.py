@@ -66,13 +66,16 @@ class Report:
         if answer.mistake == "carried-forward" or answer.problem:
             return []
         quantity = answer.quantity
+        if node is None and quantity in ("shape", "rf"):
+            node = self.network.last_placed if quantity == "rf" else self.network.outputs[0]
         if node is None:
             steps = list(totals_working(self.network, self.convention))
         else:
             told = [node] if quantity in ("shape", "rf", "memory") else nodes[:_MOST_LISTED]
             steps = [s for n in told for s in working_of(self.network, n, self.convention)]
         wanted = {"flops": ("macs", "flops")}.get(quantity, (quantity,))
-        wanted = ("params",) if quantity in ("weights", "biases", "trainable") else wanted
+        if node and quantity in ("weights", "biases", "trainable"):
+            wanted = ("params",)
         return [step._replace(remarks=()) for step in steps if step.quantity in wanted]
 
     def _overview(self, width: int) -> list[Line]:
