@@ -7,6 +7,7 @@ first and last pixel for every position in one period. With a period of one, tha
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from math import gcd, lcm
 from typing import NamedTuple
@@ -99,9 +100,15 @@ class AxisField(NamedTuple):
             reaches: Sequence[Reach] = self.patterns[0].reaches
         else:
             # Patterns with different jumps drift apart, so the widest unit is near an end.
-            units, inputs = range(self.length), {pattern.input for pattern in self.patterns}
+            units, by_input = range(self.length), defaultdict(list)
+            for pattern in self.patterns:
+                by_input[pattern.input].append(pattern)
             near = min(lcm(*[len(pattern.reaches) for pattern in self.patterns]), self.length)
-            reaches = [self.reach(o, n) for o in {*units[:near], *units[-near:]} for n in inputs]
+            reaches = [
+                _union(pattern.at(unit) for pattern in patterns)
+                for unit in {*units[:near], *units[-near:]}
+                for patterns in by_input.values()
+            ]
         return max([reach[1] - reach[0] + 1 for reach in reaches if reach], default=0)
 
     @property
@@ -140,14 +147,15 @@ class AxisField(NamedTuple):
     def through(self, window: AxisMap) -> AxisField:
         return AxisField(window.output, tuple([p.through(window) for p in self.patterns]))
 
-    def joined(self, other: AxisField) -> AxisField:
-        if self == other:
-            return self
+    @staticmethod
+    def join(axes: Sequence[AxisField]) -> AxisField:
+        if len(set(axes)) == 1:
+            return axes[0]
         merged: dict[tuple[int, float], Pattern] = {}
-        for pattern in self.patterns + other.patterns:
+        for pattern in [pattern for axis in axes for pattern in axis.patterns]:
             key = pattern.input, pattern.jump
             merged[key] = merged[key].joined(pattern) if key in merged else pattern
-        return AxisField(self.length, tuple(merged.values()))
+        return AxisField(axes[0].length, tuple(merged.values()))
 
 
 class Field(NamedTuple):
@@ -207,13 +215,13 @@ class Field(NamedTuple):
     @staticmethod
     def join(fields: Sequence[Field], shape: Sequence[int]) -> Field:
         """The union of branches that meet unit by unit, in a tensor of `shape`."""
-        axes: list[AxisField | None] = [None] * len(shape)
+        meeting: list[list[AxisField]] = [[] for _ in shape]
         whole_input = any(field.whole_input for field in fields)
         for field in fields:
             for index, axis in enumerate(field.axes, len(shape) - len(field.axes)):
                 if axis and axis.length != shape[index]:
                     whole_input = True  # one unit was stretched over the whole axis
                 elif axis:
-                    known = axes[index]
-                    axes[index] = known.joined(axis) if known else axis
-        return Field(tuple(axes) if any(axes) else (), whole_input)
+                    meeting[index].append(axis)
+        axes = tuple([AxisField.join(branches) if branches else None for branches in meeting])
+        return Field(axes if any(axes) else (), whole_input)

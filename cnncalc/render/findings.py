@@ -43,7 +43,7 @@ def _calls(calls: tuple[Call, ...]) -> list[tuple[str, str]]:
 def _excerpt(span: Span, mark: str, colour: str, width: int) -> list[Line]:
     number = str(span.line)
     gutter = " " * len(number) + " |"
-    line = printable(span.source.lines[span.line - 1]).rstrip()
+    line = span.source.lines[span.line - 1].rstrip()
     room = width - len(gutter) - 1
     start = min(span.column - 1, len(line))
     end = min(start + span.end - span.start, len(line))
@@ -52,6 +52,7 @@ def _excerpt(span: Span, mark: str, colour: str, width: int) -> list[Line]:
         shown = ("..." if skip else line[:3]) + line[skip + 3 : skip + room]
         line = shown[:-3] + "..." if skip + room < len(line) else shown
         start, end = start - skip, min(end - skip, len(line))
+    line = printable(line)
     lead, carets = " " * width_of(line[:start]), "^" * max(width_of(line[start:end]), 1)
     under = f"{lead}{carets} {mark}".rstrip()
     if len(under) > room and len(mark) < len(lead):
