@@ -26,9 +26,10 @@ def export(network: Network, to: str) -> str:
 
 
 def _check_whole_layers(network: Network) -> None:
-    """PyTorch can freeze or share one weight of a layer, and a spec only all of them."""
+    """PyTorch can treat each weight of a layer in its own way, and a spec cannot."""
     for node in network.nodes:
         if node.result.weights and not node.shares:
             whole = Counts.of(node.result.weights, network.framework, node.layer.trainable)
             if node.counts.trainable != whole.trainable:
-                raise refusal("only some of its weights are frozen or shared", node, network)
+                reason = "only some of its weights are frozen, shared or computed from others"
+                raise refusal(reason, node, network)

@@ -18,6 +18,7 @@ from cnncalc.frameworks.export.steps import Argument, Step
 from cnncalc.network import Node
 
 _CONTAINERS = ("Sequential", "Functional", "Model", "Pipeline", "ModuleList", "ModuleDict")
+_MOST_INPUTS = 4
 
 
 class Statement(NamedTuple):
@@ -66,6 +67,13 @@ class Definition:
     def parameters(self) -> Sequence[Argument]:
         return self.given[0]
 
+    def is_worth_a_name(self, forms: int) -> bool:
+        """If not, it is written where it stands. `forms` is how many forms its block has."""
+        is_rare = len(self.calls) == 1 and forms > 1
+        return (
+            not is_rare and len(self.body.statements) > 1 and len(self.body.inputs) <= _MOST_INPUTS
+        )
+
     def features(self) -> Counter[str]:
         """What may tell this apart from another definition of the same block."""
         found = Counter(s.stem for s in self.body.statements)
@@ -83,11 +91,8 @@ def fold(whole: Body, pinned: set[Node]) -> tuple[Body, list[Definition]]:
     statements = whole.statements
     unfit = _unfit(statements, whole.outputs, pinned)
     top, definitions = _fold(statements, unfit)
-    # A form of a block that occurs once is better written where it stands.
     forms = Counter(definition.block for definition in definitions)
-    needless = [
-        d for d in definitions if len(d.body.statements) == 1 or len(d.calls) == 1 < forms[d.block]
-    ]
+    needless = [d for d in definitions if not d.is_worth_a_name(forms[d.block])]
     if needless:
         top, definitions = _fold(statements, unfit.union(*[d.calls for d in needless]))
     return _looped(whole._replace(statements=top)), definitions

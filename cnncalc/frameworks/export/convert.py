@@ -131,6 +131,9 @@ class Converter:
         elif after or layer.data_format or layer.settings.get("fixed"):
             layer = changed(layer)
         tensor = self._layer(site, layer, node.result.x, node.shape, tensors)
+        if not self.moves:  # within one axis order, a layer's permute is undone at once
+            plain = axes.unchanged(len(node.shape))
+            tensor = Tensor(self.arranged(site, tensor, plain), plain, node.shape)
         if after:
             if isinstance(after, activation.PReLU):
                 after = changed(after, trainable=layer.trainable)

@@ -50,7 +50,8 @@ def _word_for(windows: list[Window], layer: Sliding) -> str | None:
     plain = [w._replace(left=0, right=0, ceil=False) for w in windows]
     words = {"valid": plain, "same": [w.same() for w in plain]}
     fitting = [word for word, theirs in words.items() if alike(windows, theirs)]
-    is_padded = layer.pad not in (None, "valid")
+    is_odd = all(w.kernel % 2 for w in windows)  # so that `pad=k//2` is `same` for every k
+    is_padded = layer.pad == "same" or (isinstance(layer.pad, tuple) and is_odd)
     return fitting[-1 if is_padded else 0] if fitting else None
 
 
