@@ -382,3 +382,8 @@ def test_every_kind_has_an_example_and_prints_as_a_step(kind):
     layer = next(node.layer for node in reversed(network.nodes) if type(node.layer) is kind)
     assert str(layer).startswith(kind.kind)
     assert set(kind.positional) <= set(kind.options)
+
+
+def test_tabs_among_narrow_indents_are_named():
+    found = refusal("input: 4\nlayers:\n  - relu\n\t- dense 2\n")
+    assert "tab" in found.message and found.span.line == 4
