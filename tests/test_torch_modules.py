@@ -39,7 +39,8 @@ def made(name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_matches_pytorch(name):
-    assert_matches(*made(name))
+    network = assert_matches(*made(name))
+    assert network.nodes[0] is network.inputs[0]
 
 
 @pytest.mark.parametrize(

@@ -119,6 +119,19 @@ def generator():
     )
 
 
+@model((6,))
+class StyleGenerator(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.start = nn.Parameter(torch.randn(1, 4, 4, 4))
+        self.conv, self.style = nn.Conv2d(4, 4, 3, padding=1), nn.Linear(6, 8)
+
+    def forward(self, w):
+        x = self.conv(self.start.repeat(w.size(0), 1, 1, 1))
+        scale, shift = self.style(w)[..., None, None].chunk(2, 1)
+        return F.instance_norm(x) * (scale + 1) + shift
+
+
 @model((3, 16, 16))
 class Discriminator(nn.Module):
     def __init__(self):

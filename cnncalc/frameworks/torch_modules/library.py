@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import nn
+from torch.nn.modules.conv import _ConvNd
 from torch.nn.parameter import is_lazy
 
 from cnncalc.diagnostics import Span, SpecError
@@ -27,6 +28,12 @@ def arrays_of(module: nn.Module) -> dict[str, torch.Tensor]:
             if isinstance(tensor := held.get(name), torch.Tensor) and not is_lazy(tensor):
                 found[name] = tensor
     return found
+
+
+def convolves_one_sample(module: nn.Module, x: object) -> bool:
+    if not (isinstance(module, _ConvNd) and isinstance(x, torch.Tensor)):
+        return False
+    return x.ndim == len(module.kernel_size) + 2 and len(x) == 1
 
 
 def layer_of(module: nn.Module, trainable: bool) -> Layer | None:

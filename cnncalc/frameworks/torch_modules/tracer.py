@@ -20,6 +20,7 @@ from cnncalc.frameworks.torch_modules.loan import on_loan
 from cnncalc.frameworks.torch_ops import (
     Place,
     Stored,
+    Tensor,
     Translator,
     apply_layer,
     flattened,
@@ -62,6 +63,7 @@ class Trace:
         self.frame: FrameType | None = None  # no frame outside this one is the model's
         self.functions = Functions(t, root, self._place)
         self.called: set[int] = set()
+        self.inputs: tuple[Tensor, ...] = ()
         self.visits: list[Visit] = []  # the modules whose `forward` is running
 
     def run(self) -> None:
@@ -99,7 +101,8 @@ class Trace:
                     keywords.add(name)
                 names.append(name)
         names = names or ["x"]
-        inputs = dict(zip(names, self.functions.theirs(tuple(self.t.inputs(names, (), start)))))
+        self.inputs = tuple(self.t.inputs(names, (), start))
+        inputs = dict(zip(names, self.functions.theirs(self.inputs)))
         kwargs = {name: inputs.pop(name) for name in keywords}
         return list(inputs.values()), kwargs
 
@@ -108,8 +111,12 @@ class Trace:
     ) -> Any:
         """Stands in for every module's `forward`."""
         self.called.add(id(module))
-        if type(module) is nn.Identity or not self.functions.traced((args, kwargs)):
+        if type(module) is nn.Identity:
             return forward(*args, **kwargs)
+        if not self.functions.traced((args, kwargs)):
+            if not (args and library.convolves_one_sample(module, args[0])):
+                return forward(*args, **kwargs)
+            args = (self.functions.guarded(partial(self._as_sample, args[0])), *args[1:])
         visit = self._visit(module, path)
         is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
         if is_plain and type(module) in library.ROWS and inspect.ismethod(forward):
@@ -141,6 +148,13 @@ class Trace:
             place = self.visits[-1].place
             return place._replace(site=(place.site, operation))
         return Place(line, {}, line)
+
+    def _as_sample(self, x: torch.Tensor) -> Tensor:
+        """A constant that is convolved, as StyleGAN's first map is, joins the network."""
+        self.t.place = Place(self.definitions.places.running(self.frame))
+        stored = self.functions.ours(x)
+        self.t.node(self.inputs[0])  # a network starts with its input
+        return self.t.leaf(stored, stored.shape[1:])
 
     def _block(self, visit: Visit, run: Callable[[], Any]) -> Any:
         name = type(visit.module).__name__.removeprefix("Parametrized")

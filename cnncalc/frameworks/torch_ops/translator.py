@@ -232,28 +232,29 @@ class Translator:
     def tensors(self, values: Sequence[Tensor | Stored]) -> list[Tensor]:
         """The operands of one layer. Each stored one is lined up with those from the input."""
         like = next(value for value in values if isinstance(value, Tensor))
-        return [x if isinstance(x, Tensor) else self._leaf(x, like) for x in values]
+        return [x if isinstance(x, Tensor) else self._lined_up(x, like) for x in values]
 
-    def _leaf(self, value: Stored, like: Tensor) -> Tensor:
+    def _lined_up(self, value: Stored, like: Tensor) -> Tensor:
         rank, (at, folded) = self.rank(like), like.batch
         sizes = (1,) * (rank - len(value.shape)) + value.shape
         if len(sizes) != rank or sizes[at] not in (1, self._sizes(like)[at]):
             shapes = f"a stored {times(value.shape)} meets {_written(self._sizes(like))}"
             self.fail("shape-mismatch", f"{shapes}, and would line up with the batch axis", like)
         shape = (sizes if folded else sizes[:at] + sizes[at + 1 :]) or (1,)
+        return Tensor(self.leaf(value, shape).node, () if like.shown == () else None, like.batch)
+
+    def leaf(self, value: Stored, shape: Shape) -> Tensor:
+        """A stored tensor as a layer of its own, the same for every sample."""
         if value.sources:
             learned = leaves.Parameter(shape=shape, trainable=is_trained([value]))
-            leaf = self.add(learned, [], {"weight": value}, value.sources[0].name, identity=shape)
-        elif numbers := value.numbers():
-            fixed = leaves.Constant(
-                shape=shape, value=numbers if len({*numbers}) > 1 else numbers[0]
-            )
-            leaf = self.add(fixed, [], label=value.name or f"{self.path}.constant".lstrip("."))
-            if value.is_parameter:
-                self.builder.note(_UNREGISTERED)
-        else:
+            return self.add(learned, [], {"weight": value}, value.sources[0].name, identity=shape)
+        numbers = value.numbers()
+        if not numbers:
             raise self.refusal(f"`{self.operation}` gets a tensor whose values are not known")
-        return Tensor(leaf.node, () if like.shown == () else None, like.batch)
+        if value.is_parameter:
+            self.builder.note(_UNREGISTERED)
+        fixed = leaves.Constant(shape=shape, value=numbers if len({*numbers}) > 1 else numbers[0])
+        return self.add(fixed, [], label=value.name or f"{self.path}.constant".lstrip("."))
 
     def finish(self, result: object, span: Span | None) -> None:
         self.place, self.operation = Place(span), "expand"
