@@ -72,6 +72,13 @@ model = tf.keras.Model(inputs, tf.reduce_mean(tf.concat([x, tf.nn.sigmoid(x)], -
     assert (network.outputs[0].shape, network.counts.params) == ((8,), 112)
 
 
+@pytest.mark.parametrize(("module", "sizes"), [("tf", [2, 3]), ("tf.keras.ops", [2, 1, 2])])
+def test_tensorflow_splits_by_sizes_and_keras_at_cuts(module, sizes):
+    text = f"import tensorflow as tf\nx = tf.keras.Input([5])\ntf.keras.Model(x, {module}.split(x, [2, 3], 1))"
+    network = read(text.replace("(x, [2", "(tf.keras.layers.Dense(5)(x), [2"))
+    assert [node.shape[0] for node in network.outputs] == sizes
+
+
 @pytest.mark.parametrize("framework", ["torch", "keras"])
 def test_exported_code_reads_back(framework, request):
     quick = [
@@ -174,6 +181,26 @@ def test_the_model_that_is_built_wins_and_the_other_is_named():
     network = read(TORCH + CONV + OTHER + "net = Other()", "3x8x8")
     assert network.name == "Other"
     assert network.notes == ["The file builds this model. It also defines `Net` (line 3)."]
+
+
+def test_a_decorated_main_is_followed_without_its_arguments():
+    main = "import click\n@click.command()\ndef main(epochs=1):\n Other()\nmain()"
+    assert read(TORCH + CONV + OTHER + main, "3x8x8").name == "Other"
+    sized = OTHER.replace("(self)", "(self, n)").replace("5", "n")
+    assert refused(TORCH + sized + main.replace("Other()", "Other(epochs)")).rule == "unsupported"
+
+
+def test_a_function_that_is_never_called_changes_nothing():
+    text = (
+        "n = 4\ndef shrink():\n global n; n = 1\ndef build(): return nn.Sequential(nn.Linear(8, n))"
+    )
+    assert read(TORCH + text, "8").counts.params == 36
+
+
+def test_fixes_are_tried_on_a_model_whose_forward_changes_it():
+    init = "self.a, self.n = nn.Sequential(nn.Conv2d(3, 3, 1), nn.Conv2d(4, 3, 1)), [0, 1]"
+    text = TORCH + module(init, "return self.a[self.n.pop(0)](self.a[self.n.pop()](x))")
+    assert "set `in_channels=3` on a.1 (line 6)" in read(text, "3x8x8").diagnostics[0].fixes
 
 
 def test_a_block_that_is_tried_out_is_not_the_model():

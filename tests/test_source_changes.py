@@ -121,6 +121,7 @@ REFUSED = [
     ("torch", "", "import torchvision; model.body.append(torchvision.transforms.Resize(3))"),
     ("torch", "", "import timm; big = timm.create_model('resnet18'); big.fc = model"),
     ("torch", "", "other = Net(3)"),
+    ("torch", "", "class Cold(nn.Module):\n def __init__(self): model.requires_grad_(False)"),
     ("keras", "keras.config.set_image_data_format('channels_first')", ""),
     ("keras", "", "if flag: model.add(layers.Dense(1))"),
     ("keras", "", "for _ in many: model.add(layers.Dense(1))"),

@@ -2,6 +2,13 @@
 
 The reader goes through the file as Python would, with stand-ins for the frameworks. Whatever it
 cannot work out becomes an Unknown, and is refused only if the model depends on it.
+
+    statements, expressions    walk the syntax tree
+    reading                    the state of that walk, and code that may or may not run
+    values, unknown, objects   what stands for the script's values
+    plain, libraries           Python's own operations, and what an import brings
+    torch_*, keras_*           the frameworks' layers, models and tensors
+    choice                     which of the script's models is the one to show
 """
 
 from collections.abc import Callable
@@ -21,52 +28,70 @@ from cnncalc.network import Builder
 
 
 def source_reader(source: Source) -> Callable[[Builder], None]:
-    """A file with no model is refused under the rule `no-model`, and under no other."""
+    """A file with no model is refused as `no-model`; one that is beyond us, as `unsupported`."""
     if len(source.text) > limits.PYTHON_CHARACTERS:
         error = too_large("this Python file has too many characters", limits.PYTHON_CHARACTERS)
         error.diagnostic = error.diagnostic._replace(file=source.name)
         raise error
-    code = Code(source)
-    memo: dict[Any, Any] = {}
+    return repeating(_Reader(Code(source)))
 
-    def read(builder: Builder) -> None:
-        r = Reading(code, builder.network.changes, memo)
+
+class _Reader:
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.memo: dict[Any, Any] = {}
+        self.last: _Script | None = None  # a search for fixes asks for the model again and again
+
+    def __call__(self, builder: Builder) -> None:
+        r = Reading(self.code, builder.network.changes, self.memo)
         try:
+            if not (self.last and self.last.r.is_reusable):
+                self.last = _Script(r)
             try:
-                _read(r, builder)
+                self.last.add_to(builder)
             except OtherInputs as other:
-                r = Reading(code, r.changes, memo)
+                r = Reading(self.code, r.changes, self.memo)
                 r.symbols.shapes = other.shapes
-                _read(r, builder)
+                _Script(r).add_to(builder)
         except RecursionError:
             raise SpecError("the code nests too deeply", r.span(), rule="too-large") from None
 
-    return repeating(read)
 
+class _Script:
+    """A file that has been read to its end, and its model."""
 
-def _read(r: Reading, builder: Builder) -> None:
-    scope = Scope()
-    run(r, r.code.tree.body, scope)
-    model, others = the_model(r, scope)
-    r.at = model.node
-    try:
-        if r.doom:
-            raise r.doom
-        r.check(model).add_to(r, builder)
-    except Misfitting as misfitting:
-        misfitting.show(r, builder)
-    except FAILURES as failure:
-        error = r.explained(failure)
-        found = error.diagnostic
-        if found.rule == "unsupported":
-            advice = (found.advice or suggestion(error), model.way_out(r))
-            error.diagnostic = found._replace(
-                advice="; or ".join(filter(None, advice)).replace("?; or", "? Or")
-            )
-        raise error from None
-    finally:
+    def __init__(self, r: Reading) -> None:
+        self.r, scope = r, Scope()
+        run(r, r.code.tree.body, scope)
+        self.model, others = the_model(r, scope)
+        self.steps, self.notes = r.steps, []
         if others:
-            builder.note(f"The file builds this model. It also defines {described(others)}.")
-        if model in r.lent:
-            call = f"The call on line {r.lent[model].line}, to code in another file,"
-            builder.note(f"{call} is taken to leave the model as it is.")
+            self.notes.append(f"The file builds this model. It also defines {described(others)}.")
+        if self.model in r.lent:
+            call = f"The call on line {r.lent[self.model].line}, to code in another file,"
+            self.notes.append(f"{call} is taken to leave the model as it is.")
+
+    def add_to(self, builder: Builder) -> None:
+        r, model = self.r, self.model
+        r.changes, r.steps, r.at = builder.network.changes, self.steps, model.node
+        r.passing = {}
+        builder.network.notes += [note for note in self.notes if note not in builder.network.notes]
+        try:
+            if r.doom:
+                raise r.doom
+            r.check(model).add_to(r, builder)
+        except Misfitting as misfitting:
+            misfitting.show(r, builder)
+        except FAILURES as failure:
+            raise _with_way_out(r.explained(failure), model.way_out(r)) from None
+
+
+def _with_way_out(error: SpecError, way_out: str) -> SpecError:
+    found = error.diagnostic
+    if found.rule != "unsupported":
+        return error
+    advice = found.advice or suggestion(error)
+    joint = " Or " if advice.endswith("?") else "; or " * bool(advice)
+    advised = SpecError(found.message)
+    advised.diagnostic = found._replace(advice=advice + joint + way_out)
+    return advised

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from cnncalc.diagnostics import SpecError
@@ -59,24 +60,30 @@ def _mentions(r: Reading, definition: Class | Function) -> set[str]:
 
 
 def _try_unused(r: Reading, wanted: Sequence[Any], users: Sequence[Any]) -> list[Any]:
-    """Call those that nothing has called or names. An argument with no default is unknown."""
+    """Call those that nothing has called or names."""
     waiting = [definition for definition in wanted if not definition.was_called]
     named = {name for user in users for name in _mentions(r, user)} if waiting else set()
     tried = [definition for definition in waiting if definition.name not in named]
     for definition in tried:
-        is_class = isinstance(definition, Class)
-        function = definition.find("__init__") if is_class else definition
-        unknown = {}
-        for parameter in function.required[is_class:] if isinstance(function, Function) else ():
-            message = f"{quoted(definition.name)} needs {quoted(parameter.arg)}, which is not given"
-            advice = f"give it a default, or add a line such as `model = {definition.name}(…)`"
-            unknown[parameter.arg] = Unknown(
-                SpecError(message, r.span(parameter), advice, "unsupported")
-            )
-        made = r.attempt(definition.node, Reading.call, definition, [], unknown)
-        if isinstance(made, Model) and not unknown:
-            made.variable = made.variable or definition.name
+        error = r.attempt(definition.node, Reading.refusal, "{} is never called, but changes this")
+        r.aside(error, partial(_try, r, definition))
     return tried
+
+
+def _try(r: Reading, definition: Class | Function) -> None:
+    """An argument that has no default is unknown."""
+    is_class, name = isinstance(definition, Class), definition.name
+    function = definition.find("__init__") if isinstance(definition, Class) else definition
+    advice = f"give it a default, or add a line such as `model = {name}(…)`"
+    unknown = {}
+    for parameter in function.required[is_class:] if isinstance(function, Function) else ():
+        message = f"{quoted(name)} needs {quoted(parameter.arg)}, which the file never gives"
+        unknown[parameter.arg] = Unknown(
+            SpecError(message, r.span(parameter), advice, "unsupported")
+        )
+    made = r.attempt(definition.node, Reading.call, definition, [], unknown)
+    if isinstance(made, Model) and not unknown:
+        made.variable = made.variable or name
 
 
 def _whole(models: Sequence[Model]) -> list[Model]:

@@ -3,12 +3,13 @@
 import ast
 import operator
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.python_source import plain
 from cnncalc.frameworks.python_source.libraries import undefined
-from cnncalc.frameworks.python_source.objects import CLASS, SELF, YIELDED, Function, Super
+from cnncalc.frameworks.python_source.objects import CLASS, SELF, YIELDED, Function
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown, one_of
 from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Lazy, Scope, Thing
@@ -46,7 +47,8 @@ Comprehension = ast.ListComp | ast.GeneratorExp | ast.DictComp
 
 def value(r: Reading, node: ast.expr, scope: Scope) -> Any:
     r.spend()
-    return _EXPRESSIONS.get(type(node), _other)(r, node, scope)
+    follow: Callable[[Reading, Any, Scope], Any] = _EXPRESSIONS.get(type(node), _other)
+    return follow(r, node, scope)
 
 
 def decided(r: Reading, node: ast.expr, found: Any) -> bool | SpecError:
@@ -136,7 +138,7 @@ def _sequence(r: Reading, node: ast.List | ast.Tuple | ast.Set, scope: Scope) ->
 
 def _merged(r: Reading, *parts: Any) -> dict[Any, Any]:
     """One dictionary, from pairs and from other dictionaries."""
-    merged = r.fresh({})
+    merged: dict[Any, Any] = r.fresh({})
     for part in parts:
         if isinstance(part, Unknown):
             raise part.error
@@ -156,11 +158,12 @@ def _dict(r: Reading, node: ast.Dict, scope: Scope) -> Any:
 def _call(r: Reading, node: ast.Call, scope: Scope) -> Any:
     callee = value(r, node.func, scope)
     if callee is plain.PYTHON["builtins.super"] and not node.args:
-        return Super(scope.holder(CLASS).get(CLASS), scope.holder(SELF).get(SELF))
+        own = [scope.holder(name).get(name) for name in (CLASS, SELF)]
+        return r.attempt(node, Reading.call, callee, own, {})
     if callee is plain.PYTHON["builtins.print"] and r.is_tracing:
         return None  # what is computed only to be printed is no part of the network
     args, rest = _spread(r, node.args, scope)
-    kwargs = {}
+    kwargs: Keywords = {}
     for keyword in node.keywords:
         given = value(r, keyword.value, scope)
         more = {keyword.arg: given} if keyword.arg else r.attempt(keyword, _merged, given)
@@ -202,8 +205,12 @@ def _compare(r: Reading, node: ast.Compare, scope: Scope) -> Any:
 def _any_of(r: Reading, error: SpecError, nodes: list[ast.expr], scope: Scope) -> list[Any]:
     """The values of expressions that may not be reached."""
     found: list[Any] = []
+
+    def follow(node: ast.expr) -> None:
+        found.append(value(r, node, scope))
+
     for node in nodes:
-        r.maybe(error, lambda node=node: found.append(value(r, node, scope)))
+        r.maybe(error, partial(follow, node))
     return found
 
 
@@ -235,7 +242,7 @@ def _comprehension(r: Reading, node: Comprehension, outer: Scope) -> Any:
         doubts.append(error)
         r.maybe(error, lambda: follow(clauses))
 
-    def follow(clauses: Sequence[ast.comprehension | ast.expr]) -> None:
+    def follow(clauses: Sequence[Any]) -> None:
         if not clauses:
             is_pair = isinstance(node, ast.DictComp)
             parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from cnncalc.diagnostics import Call, SpecError
@@ -98,12 +99,15 @@ class Layer(Model):
         if name == "trainable":
             for layer in reach([self], lambda part: not isinstance(part, Unknown)):
                 if isinstance(layer, Layer) and value is not layer.trainable:
-                    r.change(layer, lambda layer=layer: setattr(layer, name, r.truth(value)))
+                    r.change(layer, partial(layer._set_trainable, r, value))
         elif self.cls:
             r.adopt([value])
             super().set(r, name, value)
         elif name not in ("_name", "name", "stop_training", "history", "optimizer"):
             raise AttributeError
+
+    def _set_trainable(self, r: Reading, value: Any) -> None:
+        self.trainable = r.truth(value)
 
     def is_a(self, kind: Thing) -> bool:
         if not isinstance(kind, Base):
@@ -119,7 +123,7 @@ class Layer(Model):
                 return data(r)
             self.is_part |= any(isinstance(v, Symbol) for v in reach([unknown]))
             return Unknown(unknown.error, [self, unknown])
-        self.is_part = self.was_used = True
+        self.is_part = True
         r.spend(10)
         r.layer_count += 1
         result = r.check(self).applied(r, args, kwargs)
@@ -179,9 +183,11 @@ class Leaf(Layer):
             raise TypeError
         self.data_format = self.settings.get("data_format")
         self.entry = Entry({"class_name": self.base, "config": self.settings})
+        written: dict[str, int | str] = {key: key for key in named}
+        written |= dict(zip(keys, range(len(given))))
         self.spans = {
-            option_for(key, spelling) or key: r.span(written_at(r.at, written, with_key=True))
-            for key, written in (*zip(keys, range(len(given))), *zip(named, named))
+            option_for(key, spelling) or key: r.span(written_at(r.at, at, with_key=True))
+            for key, at in written.items()
         }
 
     def applied(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:

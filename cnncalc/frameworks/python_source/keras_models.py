@@ -126,7 +126,7 @@ class Sequential(Whole):
             raise r.refusal("{} is given something that is not a layer")
 
     def _change(self, r: Reading, name: str, layer: Any = None) -> Any:
-        if self.was_used:
+        if self.results:
             r.doom = r.refusal("{} changes a model that is already part of another")
         return r.change(self, self.layers.pop if name == "pop" else lambda: self._append(r, layer))
 

@@ -63,7 +63,7 @@ class Symbol(Thing):
 
 class Input(Symbol):
     def __init__(self, r: Reading, stated: Any, name: Any = None, span: Span | None = None) -> None:
-        super().__init__(self._add, (), Origin(span or r.span()))
+        super().__init__(self.add, (), Origin(span or r.span()))
         self.name = name if isinstance(name, str) else None
         self.number = len(r.symbols.inputs)
         self.used_as: Shape | None = None  # the shape from which the script has had sizes
@@ -83,7 +83,7 @@ class Input(Symbol):
     def shape(self) -> Shape | None:
         return self.sizes if self.sizes and None not in self.sizes else None
 
-    def _add(self, graph: Graph, _: list[Any], origin: Origin) -> Node:
+    def add(self, graph: Graph, _: list[Any], origin: Origin) -> Node:
         framework = graph.builder.network.framework
         hints = (len(self.sizes) - 1, framework.split(self.sizes)[0]) if self.sizes else ()
         return graph.builder.input(self.shape, self.origin, self.name, *hints)
@@ -203,9 +203,9 @@ def _sketched_input(r: Reading, symbol: Input, graph: Graph) -> Node:
     typed = r.changes.typed_inputs
     shape = r.symbols.shapes.get(symbol.number) or symbol.shape
     if not (shape := shape or typed.get(symbol.name) or typed.get(None)):
-        return symbol.make(graph, [], symbol.origin)  # which asks for --input
+        return symbol.add(graph, [], symbol.origin)  # which asks for --input
     symbol.used_as = shape
-    return graph.builder.add(leaves.Input(shape=shape), ())
+    return graph.builder.add(leaves.Input(shape=shape), (), symbol.origin)
 
 
 def shape_of(r: Reading, x: Any) -> Any:

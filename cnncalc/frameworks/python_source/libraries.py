@@ -35,8 +35,13 @@ _DATA = re.compile(
     r"|torchvision\.(?:datasets|transforms|utils)"
     r"|torchmetrics(?!\.image)|torch\.nn\.utils\.clip_grad\w+"
     r"|torch\.(?!nn|load|hub|jit|ao|quantization|fx|ops)\w+|torch\.nn\.(?:init|\w+Loss)"
+    r"|tensorflow\.(?:data|image|io|config|random|summary|GradientTape)|keras\.preprocessing"
     r"|keras\.(?:datasets|optimizers|losses|metrics|callbacks|utils|regularizers|initializers))\b"
 )
+
+
+# TensorFlow lists the sizes of the parts, where Keras lists the cuts.
+_SPLIT = (("indices_or_sections", "axis"), ("num_or_size_splits", "axis"))
 
 
 class Imported(Unknown):
@@ -66,6 +71,11 @@ class Imported(Unknown):
         if module == "torch" and torch_tensors.any_traced(things):
             return torch_tensors.function(r, self.name, *args, **kwargs)
         if module in keras_tensors.MODULES and any(thing.is_symbol for thing in things):
+            if self.name == "split":
+                args, kwargs = (
+                    args[:1],
+                    dict(zip(_SPLIT[module == "tensorflow"], args[1:])) | kwargs,
+                )
             return keras_tensors.function(r, self.name, *args, **kwargs)
         self.error = _why_unknown(r, self.path)  # at this call, not at the import
         return super().call(r, args, kwargs)

@@ -19,7 +19,7 @@ class Model(Object):
     """A layer, a block or a whole model. Any that is part of no other may be the file's model."""
 
     is_layer = True
-    was_used = is_compiled = False
+    is_compiled = False
     variable = ""  # the name under which `file.py:name` would find it
     example: tuple[Shape, Span] | None = None  # an input that the script gives it
 
@@ -29,6 +29,7 @@ class Model(Object):
         self.name = self.title
         self.settings: Keywords = {}
         r.models.append(self)
+        r.spend(10)
 
     def add_to(self, r: Reading, builder: Builder) -> None:
         raise r.refusal("{} is not a whole model")
@@ -48,7 +49,8 @@ def settings_for(r: Reading, args: Sequence[Any], kwargs: Keywords) -> tuple[lis
     """A layer's arguments, less those that change no figure. The rest must be known."""
     r.known(kwargs.get(REST))
     kept = {key: v for key, v in kwargs.items() if key == "inplace" or not is_ignored(key)}
-    for key, value in (*enumerate(args), *kept.items()):
+    given: list[tuple[int | str, Any]] = [*enumerate(args), *kept.items()]
+    for key, value in given:
         try:
             r.known(value)
         except SpecError as error:

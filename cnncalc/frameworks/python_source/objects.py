@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 from cnncalc import limits
-from cnncalc.diagnostics import Call, too_large
+from cnncalc.diagnostics import Call, SpecError, too_large
 from cnncalc.frameworks.python_source.reading import FAILURES, MISSING, Reading
-from cnncalc.frameworks.python_source.unknown import Unknown
+from cnncalc.frameworks.python_source.unknown import Unknown, is_data
 from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Native, Scope, Thing
 from cnncalc.wording import quoted
 
@@ -30,7 +30,9 @@ class Function(Thing):
         self.name = getattr(node, "name", "lambda")
         self.parameters = [*node.args.posonlyargs, *node.args.args]
         self.binding = ""  # or staticmethod, classmethod or property
-        self.was_called = self.is_running = False
+        self.wrapper: Unknown | None = None  # a decorator from another file
+        self.was_called = False
+        self.doubts: int | None = None  # while it runs, how many there were when it was called
 
     @property
     def required(self) -> list[ast.arg]:
@@ -38,21 +40,28 @@ class Function(Thing):
         return [parameter for parameter in named if parameter.arg not in self.defaults]
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
+        if self.wrapper:
+            return _perhaps(
+                r, self.wrapper.error, self._followed, args, {REST: self.wrapper} | kwargs
+            )
+        return self._followed(r, args, kwargs)
+
+    def _followed(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         if r.depth >= limits.NESTING:
             raise too_large("calls nest too deeply", limits.NESTING, r.span())
-        if self.is_running and r.doubts:
+        if self.doubts is not None and len(r.doubts) > self.doubts:  # its end is not known
             error = r.refusal("cnncalc cannot follow the recursion in {}")
             r.spoil_all([*args, *kwargs.values()], error)
             raise error
-        scope, calls, was_running = self._bound(r, args, kwargs), r.calls, self.is_running
+        scope, outer = self._bound(r, args, kwargs), (r.calls, r.depth, self.doubts)
         is_plain = CLASS not in self.scope and isinstance(self.node, ast.FunctionDef)
         if is_plain and any(getattr(arg, "is_symbol", False) for arg in args):
-            r.calls = (*calls, Call(self.name, r.span()))  # a block of a Keras model
-        self.was_called, self.is_running, r.depth = True, bool(r.doubts), r.depth + 1
+            r.calls = (*r.calls, Call(self.name, r.span()))  # a block of a Keras model
+        self.was_called, self.doubts, r.depth = True, len(r.doubts), r.depth + 1
         try:
             exit = self.body(r, scope)
         finally:
-            self.is_running, r.calls, r.depth = was_running, calls, r.depth - 1
+            r.calls, r.depth, self.doubts = outer
         if exit and exit.kind == "raise":
             raise exit.value
         return scope.get(YIELDED, exit and exit.value)
@@ -80,12 +89,16 @@ class Function(Thing):
         return id(self.node)
 
     def handed_over(self, r: Reading, anything: Any) -> None:
-        if not r.is_tracing:
-            r.maybe(anything.error, lambda: self._call_with(r, anything))
-
-    def _call_with(self, r: Reading, anything: Unknown) -> None:
         unknown = {parameter.arg: anything for parameter in self.required}
-        r.attempt(r.at, Reading.call, self, [], unknown)
+        if not r.is_tracing:
+            _perhaps(r, anything.error, self._followed, [], unknown)
+
+
+def _perhaps(r: Reading, error: SpecError, call: Callable[..., Any], *given: Any) -> Unknown:
+    """A call that code we cannot see may make."""
+    results: list[Any] = []
+    r.maybe(error, lambda: results.append(r.attempt(r.at, call, *given)))
+    return Unknown(error, results, is_data(results))
 
 
 class Method(Native):
@@ -99,11 +112,8 @@ class Method(Native):
         return r.call(self.function, [*self.bound, *args], self.keywords | kwargs)
 
     def handed_over(self, r: Reading, anything: Any) -> None:
-        def call() -> None:
-            r.attempt(r.at, Reading.call, self, [], {REST: anything})
-
         if not r.is_tracing and isinstance(self.function, Function):
-            r.maybe(anything.error, call)
+            _perhaps(r, anything.error, self.call, [], {REST: anything})
 
 
 class Base(Native):
@@ -145,7 +155,7 @@ class Class(Thing):
         return any(isinstance(base, Base) and base.name != "Layer" for base in self.bases)
 
     def get(self, r: Reading, name: str) -> Any:
-        found = self.name if name == "__name__" else r.check(self).find(name)
+        found: Any = self.name if name == "__name__" else r.check(self).find(name)
         if found is MISSING:
             raise AttributeError
         return Method(found, self) if getattr(found, "binding", "") == "classmethod" else found
@@ -181,7 +191,7 @@ class Object(Thing):
         self.attributes: Keywords = r.fresh({})
         r.fresh(self)
 
-    def construct(self, r: Reading, args: list[Any], kwargs: Keywords) -> Object:
+    def construct(self, r: Reading, args: list[Any], kwargs: Keywords) -> Self:
         """If that fails the object is spoiled, so that it is refused if it is the model."""
         r.constructing += self.is_layer
         try:

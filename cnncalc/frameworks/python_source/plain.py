@@ -277,6 +277,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "builtins.map": lambda r, f, values: Lazy(r.call(f, [v], {}) for v in r.items(values)),
     "builtins.any": lambda r, values: any(map(r.truth, r.items(values))),
     "builtins.all": lambda r, values: all(map(r.truth, r.items(values))),
+    "typing.cast": lambda r, kind, value: value,
+    **dict.fromkeys(["tqdm.tqdm", "tqdm.auto.tqdm"], lambda r, values, /, *args, **kwargs: values),
     "functools.partial": lambda r, function, /, *args, **kwargs: Method(function, *args, **kwargs),
 }
 PYTHON: dict[str, Any] = {name: Native(name.partition(".")[2], f) for name, f in _FUNCTIONS.items()}

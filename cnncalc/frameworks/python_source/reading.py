@@ -86,13 +86,20 @@ class Reading:
         self.constructing = 0  # how many models' constructors are under way
         self.is_tracing = False  # in a model's `forward`, where nothing may be passed over
         self.translator: Translator | None = None  # to which PyTorch's operations go
+        self.called: set[int] = set()  # PyTorch's modules, by id
         self.symbols = Symbols()  # Keras's tensors
+
+        # Whether the chosen model can be added to another network, without reading the file again:
+        # the script has asked for no size, and `forward` has changed only what it made itself.
+        self.is_reusable = True
+        self.passing: dict[int, Any] | None = None  # what it made, once the model is chosen
 
     def span(self, node: Written | None = None) -> Span:
         return self.code.span(node or self.at)
 
     def scratch(self) -> Builder:
         """For layers whose sizes the script asks for, before it is clear what the model is."""
+        self.is_reusable = False
         changes = Changes(edits=self.changes.edits)
         return Builder(Network(changes, partial(build, lambda builder: None)))
 
@@ -153,8 +160,8 @@ class Reading:
         if isinstance(value, Unknown):
             raise value.error
         if isinstance(self.check(value), CONTAINERS):
-            self.spend(len(value))
             for item in contents(value):
+                self.spend()
                 self.known(item)
         return value
 
@@ -181,20 +188,25 @@ class Reading:
         """Every new object that can be changed passes through here."""
         if self.doubts:
             self.doubts[-1].made[id(value)] = value
+        if self.passing is not None:
+            self.passing[id(value)] = value
         return value
 
-    def _doubt_about(self, value: object) -> Doubt | None:
+    def _changing(self, value: object) -> Doubt | None:
+        """Note a change to an object. Returns the doubt about whether it happens, if any."""
+        if self.passing is not None and id(value) not in self.passing:
+            self.is_reusable = False
         doubt = self.doubts[-1] if self.doubts else None
         return doubt if doubt and id(value) not in doubt.made else None
 
     def store(self, variables: Keywords, name: str, value: Any) -> None:
-        if doubt := self._doubt_about(variables):
+        if doubt := self._changing(variables):
             doubt.undo.setdefault((id(variables), name), (variables, variables.get(name, MISSING)))
         variables[name] = value
 
     def change(self, target: Any, action: Callable[[], T]) -> T:
         """Change an object in place. It is spoiled if that is in doubt, or cannot be followed."""
-        if doubt := self._doubt_about(target):
+        if doubt := self._changing(target):
             self.spoil(target, doubt.error)
         try:
             return action()
@@ -203,6 +215,7 @@ class Reading:
             raise
 
     def spoil(self, value: Any, error: SpecError) -> None:
+        self._changing(value)
         self.spoiled.setdefault(id(value), (value, error))
 
     def spoil_all(self, values: Iterable[Any], cause: SpecError) -> None:
@@ -223,7 +236,7 @@ class Reading:
         self.failures += 1
         outcomes, exits = [], []
         for branch in branches:
-            written, exit = self._doubtfully(error, branch)
+            written, exit = self.aside(error, branch)
             if not (exit and exit.kind == "raise"):  # that way, the file builds no model at all
                 outcomes.append(written)
                 exits += [exit] if exit else []
@@ -242,8 +255,8 @@ class Reading:
     def maybe(self, error: SpecError, branch: Branch) -> Exit | None:
         return self.either(error, branch, lambda: None)
 
-    def _doubtfully(self, error: SpecError, branch: Branch) -> tuple[dict[Any, Any], Exit | None]:
-        """The variables that a branch sets, which then get their earlier values back."""
+    def aside(self, error: SpecError, branch: Branch) -> tuple[dict[Any, Any], Exit | None]:
+        """Follow a branch in doubt. Returns the variables that it set, and undoes that."""
         doubt = Doubt(error, {}, {})
         self.doubts.append(doubt)
         try:

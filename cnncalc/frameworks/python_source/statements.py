@@ -18,7 +18,7 @@ from cnncalc.frameworks.python_source.values import Exit, Scope, Thing, words
 _BINDINGS = ("staticmethod", "classmethod", "property")
 # Decorators and base classes that change nothing which we follow.
 _TRANSPARENT = words(
-    "no_grad inference_mode autocast function export ignore unused abstractmethod override "
+    "no_grad inference_mode autocast function export ignore unused abstractmethod override wraps "
     "register_keras_serializable register_model object ABC PyTorchModelHubMixin"
 )
 
@@ -117,7 +117,11 @@ def _define(r: Reading, node: ast.FunctionDef | ast.ClassDef, made: Any, scope: 
         elif word == "dataclass":
             made.is_dataclass = True
         elif word not in _TRANSPARENT:
-            made = r.attempt(decorator, Reading.call, value(r, decorator, scope), [made], {})
+            wrapper = value(r, decorator, scope)
+            if isinstance(wrapper, Unknown) and isinstance(made, Function) and word != "setter":
+                made.wrapper = Unknown(wrapper.error)
+            else:
+                made = r.attempt(decorator, Reading.call, wrapper, [made], {})
     r.store(scope, node.name, made)
 
 

@@ -103,7 +103,7 @@ class Leaf(Module):
         super().set(r, name, value)
 
     def traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
-        r.known(self).was_used = True
+        r.called.add(id(r.check(self)))
         if self.cls:
             r.at = self.cls.node.bases[0]
             raise r.refusal(f"cnncalc cannot follow what {quoted(self.title)} makes of {{}}")
@@ -113,7 +113,7 @@ class Leaf(Module):
             return self._through_function(r, args, kwargs)
         if len(args) != 1 or kwargs or not isinstance(r.known(args[0]), Traced):
             raise r.refusal("cnncalc follows {} only for one tensor that comes from the input")
-        weights = {name: a.stored for name, a in self.parts(r).items() if isinstance(a, Array)}
+        weights = {name: a.stored for name, a in self.attributes.items() if isinstance(a, Array)}
         is_frozen = not is_trained(weights.values())
         layer = self.layer.replace({"trainable": False}) if is_frozen else self.layer
         x, in_place = unwrapped(r, args[0]), bool(self.settings.get("inplace"))
@@ -129,7 +129,7 @@ class Leaf(Module):
 
     def _through_function(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         name = self.spelling.kind if self.base in _CALLERS else "max_pool{}d_with_indices"
-        weights = [array for array in self.parts(r).values() if isinstance(array, Array)]
+        weights = [array for array in self.attributes.values() if isinstance(array, Array)]
         with translator(r).inside(self.title, self.path, self.span, is_leaf=True):
             return function(
                 r, name.format(self.spelling.rank), *args, *weights, **self.settings | kwargs
@@ -138,7 +138,9 @@ class Leaf(Module):
 
 def _weights(layer: Layer, name: str, span: Span | None) -> list[Weight]:
     """PyTorch makes a layer's weights from its declared sizes, before it has seen any input."""
-    keys = [key for key in ("in_channels", "in_features", "slopes") if key in layer.options]
+    keys: list[str] = [
+        key for key in ("in_channels", "in_features", "slopes") if key in layer.options
+    ]
     if name == "LayerNorm":
         keys = ["shape"]
     if name.startswith("Lazy") or not keys:

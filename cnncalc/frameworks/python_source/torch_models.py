@@ -51,6 +51,7 @@ class Module(Model):
         super().__init__(r, cls, base)
         self.path = ""  # in the model, once that is chosen
         self.is_started = False
+        self.tree: _Tree | None = None
 
     def start(self, r: Reading, /, *args: Any, **kwargs: Any) -> None:
         self.is_started = True
@@ -84,12 +85,14 @@ class Module(Model):
             if isinstance(part, Module) or (isinstance(part, Unknown) and not part.is_data)
         }
 
-    def parts(self, r: Reading) -> dict[str, Module | Array]:
+    def parts(self, r: Reading) -> dict[str, Any]:
         """Its modules, parameters and buffers. Anything unknown among them could hold more."""
-        r.known(list(r.check(self).children.values()))
-        r.spend(len(self.attributes))
-        found = self.attributes.items()
-        return {name: r.check(part) for name, part in found if isinstance(part, Module | Array)}
+        r.spend(len(r.check(self).attributes))
+        return {
+            name: r.known(part)
+            for name, part in self.attributes.items()
+            if isinstance(part, (Module, Array)) or (isinstance(part, Unknown) and not part.is_data)
+        }
 
     def walk(self, r: Reading) -> Iterator[tuple[str, Module | Array]]:
         """Itself and all below it, each once, under PyTorch's names."""
@@ -200,7 +203,7 @@ class Module(Model):
             r.is_tracing = False
 
     def traced(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
-        r.known(self).was_used = True
+        r.called.add(id(r.check(self)))
         if self.defines("__call__"):
             raise r.refusal(f"{quoted(self.title)} has a `__call__` of its own")
         t, outer = translator(r), r.calls
@@ -225,11 +228,8 @@ class Module(Model):
 
     def add_to(self, r: Reading, builder: Builder) -> None:
         t = r.translator = Translator(builder, self.name, r.code.source.name)
-        for path, part in self.walk(r):
-            if isinstance(part, Module):
-                part.path, part.was_used = path, False
-            elif part.stored.is_parameter or part.is_statistic:
-                part.stored.held(path, part.stored.is_parameter, part.stored.trainable)
+        tree = self.tree = self.tree or _Tree(r, self)
+        r.called = tree.called = set()
         r.at, r.is_tracing = self.node, True
         forward = self.cls.find("forward") if self.cls else None
         names, span = ["x"], self.span
@@ -240,7 +240,7 @@ class Module(Model):
         inputs = [Traced(x, t) for x in t.inputs(names, self._own_input(builder, names), span)]
         result = r.attempt(r.at, Reading.call, self._forward(r), inputs, {})
         t.finish([unwrapped(r, output) for output in things_in([result])] or result, span)
-        record_unused(t, _Tree(r, self), self)
+        record_unused(t, tree, self)
 
     def _own_input(self, builder: Builder, names: list[str]) -> list[Shape]:
         changes = builder.network.changes
@@ -253,15 +253,22 @@ class Module(Model):
 
 
 class _Tree:
-    """The modules, as `record_unused` asks for them."""
+    """The chosen model's modules and weights, which get their names here."""
 
     def __init__(self, r: Reading, root: Module) -> None:
         self.r = r
-        self.called = {id(part) for _, part in root.walk(r) if getattr(part, "was_used", False)}
+        self.called: set[int] = set()
+        for path, part in root.walk(r):
+            if isinstance(part, Module):
+                part.path = path
+            elif part.stored.is_parameter or part.is_statistic:
+                part.stored.held(path, part.stored.is_parameter, part.stored.trainable)
 
     def parts(self, module: Module) -> Mapping[str, Any]:
-        found = {n: getattr(part, "stored", part) for n, part in module.parts(self.r).items()}
-        return {n: part for n, part in found.items() if isinstance(part, Module) or part.sources}
+        found = {n: getattr(part, "stored", part) for n, part in module.attributes.items()}
+        return {
+            n: p for n, p in found.items() if isinstance(p, Module) or getattr(p, "sources", None)
+        }
 
     def forgotten(self, module: Module, name: str) -> Span | None:
         return (
@@ -332,7 +339,7 @@ def _summary(
     r: Reading, has_batch: bool, model: Any, input_size: Any = None, /, *_: Any, **named: Any
 ) -> Any:
     """torchinfo and torchsummary are told the model's input."""
-    shape = r.known(input_size or named.get("input_size"))
+    shape: Any = r.known(input_size or named.get("input_size"))
     if isinstance(model, Module) and all(type(n) is int and n > 0 for n in shape[has_batch:]):
         model.example = model.example or (tuple(shape[has_batch:]), r.span())
     return data(r)

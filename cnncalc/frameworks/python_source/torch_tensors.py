@@ -17,6 +17,7 @@ from cnncalc.frameworks.torch_ops import Batch, Place, Stored, Tensor, Translato
 from cnncalc.frameworks.torch_ops.shapes import spread
 from cnncalc.frameworks.torch_table import FUNCTIONS
 from cnncalc.layers import values
+from cnncalc.network import Origin
 from cnncalc.network.builder import Halt
 
 _PROPERTIES = ("shape", "ndim", "data", "mT", "T")
@@ -175,7 +176,7 @@ def trial_input(r: Reading, example: Array) -> Traced:
     if batch != 1 or example.stored.is_parameter:
         raise r.refusal("cnncalc follows {} only for a batch of one")
     t = translator(r)
-    return Traced(Tensor(t.builder.input(tuple(shape))), t)
+    return Traced(Tensor(t.builder.input(tuple(shape), Origin(r.span()))), t)
 
 
 def translator(r: Reading) -> Translator:
@@ -280,6 +281,7 @@ NAMES: dict[str, Any] = {
     **{f"torch.{name}": Native(name, _listed) for name in ("tensor", "as_tensor")},
     "torch.zeros": Native("zeros", _filled, 0.0),
     "torch.ones": Native("ones", _filled, 1.0),
+    **dict.fromkeys(["torch.jit.is_scripting", "torch.jit.is_tracing"], returning(False)),
     "torch.full": Native("full", _full),
     "torch.Size": Native("tuple", lambda r, sizes: tuple(r.items(sizes))),
     "torch.nn.Parameter": PARAMETER,

@@ -24,8 +24,8 @@ CHANGES = re.compile(
 )
 # Functions in other files are taken to leave a model as it is, unless their names say otherwise.
 _SURGERY = re.compile(
-    r"(?i)freez|frozen|prun|fuse|quantiz|(weight|spectral)_norm|parametriz|replace|lora|peft"
-    r"|requires_grad|trainable|shuffle"
+    r"(?i)freez|frozen|prun|fuse|quantiz|(weight|spectral)_norm|parametriz|replace|(\b|_)lora|peft"
+    r"|requires_grad|(set|make)_trainable|shuffle"
 )
 
 
@@ -36,7 +36,7 @@ class Unknown(Thing):
         self, error: SpecError, holds: Iterable[Any] = (), is_data: bool = False, name: str = ""
     ) -> None:
         self.error, self.is_data, self.name = error, is_data, name
-        self.holds = [v for v in holds if not isinstance(v, Unknown) or v.holds]
+        self.holds: list[Any] = [v for v in holds if not isinstance(v, Unknown) or v.holds]
 
     def get(self, r: Reading, name: str) -> Any:
         if name in _DATA:
