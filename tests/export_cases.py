@@ -33,7 +33,7 @@ AWKWARD = [
     "globalavgpool; dense 4 sigmoid; unitnorm; unsqueeze 1; unsqueeze -1; squeeze",
     "a = conv 4 3 pad=1; relu; b = conv 4 3 pad=1 shares=a; output a b x",
     "standardize mean=(1, 2, 3, 4) variance=2; channelscale 2 (0, 1, 0, 1); layerscale; centercrop 4",
-    "augment RandomFlip; scale 0.5 -1; dropout2d 0.1; power 2; function abs; identity",
+    "augment RandomFlip; scale 0.5 -1; dropout2d 0.1; power 2; function abs; function sin; identity",
     "a = reshape 18x24; permute (2, 1) -> matmul a",
     "conv 4 3 stride=2 dilation=2 pad=same relu; depthwise 2 stride=1x2 dilation=2 pad=1",
     "depthwise 3 fixed=true bias=false; dense 4 fixed=true; relu activation=sigmoid",

@@ -134,7 +134,7 @@ def operations():
     gate = ops.sigmoid(ops.mean(y, axis=(1, 2), keepdims=True))
     y = ops.reshape(ops.clip(ops.gelu(y * gate), 0, 1) ** 2, (-1, 24, 12))
     y = ops.matmul(ops.softmax(y), ops.transpose(y, (0, 2, 1)))
-    return keras.Model(x, ops.expand_dims(ops.stack([y, -y], axis=1)[:, 1], -1))
+    return keras.Model(x, ops.expand_dims(ops.stack([y, -ops.cos(y)], axis=1)[:, 1], -1))
 
 
 def padded_shortcut():

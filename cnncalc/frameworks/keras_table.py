@@ -265,7 +265,7 @@ FUNCTIONS: dict[str, Spelling] = {
     "gelu": Spelling("gelu", "approximate", {"approximate": True}),
     "softmax": Spelling("softmax", "axis", {"axis": -1}),
     "log_softmax": Spelling("logsoftmax", "axis", {"axis": -1}),
-    **{name: _fixed("function", of=name) for name in ("abs", "exp", "log", "erf")},
+    **{name: _fixed("function", of=name) for name in ("abs", "exp", "log", "erf", "sin", "cos")},
     "absolute": _fixed("function", of="abs"),
     "square": _fixed("power", exponent=2),
     "sqrt": _fixed("power", exponent=0.5),
