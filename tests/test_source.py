@@ -41,6 +41,19 @@ def test_the_framework_still_gives_those_figures(name):
     assert real_figures(name) == RECORDED[name]
 
 
+def test_a_notebook_saved_as_a_script():
+    text = "!pip install torch\n%matplotlib inline\n" + TORCH + "nn.Sequential(nn.Linear(8, 2))"
+    assert read(text, "8").counts.params == 18
+
+
+def test_a_keras_class_that_holds_a_built_model_and_does_not_call_it():
+    spare = "self.spare = keras.Sequential([keras.Input([2]), layers.Dense(2)])"
+    init = f"super().__init__(); self.fc = layers.Dense(2); {spare}"
+    text = f"class Net(keras.Model):\n def __init__(self): {init}\n def call(self, x): return self.fc(x)"
+    assert "not used" in refused(KERAS + text, "8").message
+    assert read(KERAS + text.replace("keras.Input([2]), ", ""), "8").counts.params == 18
+
+
 def test_the_file_is_not_run(folder):
     text = TORCH + "open('ran', 'w').close()\nnet = nn.Sequential(nn.Conv2d(3, 4, 3))"
     (folder / "model.py").write_text(text)
@@ -280,7 +293,7 @@ def test_an_unknown_setting_says_where_it_comes_from():
         (KERAS + "keras.Sequential([layers.Conv2d(4, 3)])", "did you mean `Conv2D`?"),
         (KERAS + "keras.Sequential([layers.Dense(4, activation='rellu')])", "`rellu`"),
         (KERAS + "keras.Model(keras.Input([2]), layers.Dense(2)(keras.Input([2])))", "its inputs"),
-        ("!pip install torch", "not valid Python"),
+        ("%run model.py", "not valid Python"),
     ],
 )
 def test_common_slips(text, words):

@@ -11,6 +11,7 @@ cannot work out becomes an Unknown, and is refused only if the model depends on 
     choice                     which of the script's models is the one to show
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,8 @@ from cnncalc.frameworks.python_source.values import Scope
 from cnncalc.frameworks.repeating import repeating
 from cnncalc.network import Builder
 
+_NOTEBOOK_LINE = re.compile(r"^(?:!(?!=)|%(?=%?time\b|matplotlib|pip|cd|load_ext|tensor))", re.M)
+
 
 def source_reader(source: Source) -> Callable[[Builder], None]:
     """A file with no model is refused as `no-model`; one that is beyond us, as `unsupported`."""
@@ -33,7 +36,17 @@ def source_reader(source: Source) -> Callable[[Builder], None]:
         error = too_large("this Python file has too many characters", limits.PYTHON_CHARACTERS)
         error.diagnostic = error.diagnostic._replace(file=source.name)
         raise error
-    return repeating(_Reader(Code(source)))
+    return repeating(_Reader(_parsed(source)))
+
+
+def _parsed(source: Source) -> Code:
+    """A notebook that is saved as a script keeps lines such as `!pip install`."""
+    code = Code(source)
+    try:
+        _ = code.tree
+    except SpecError:
+        return Code(Source(source.name, _NOTEBOOK_LINE.sub("#", source.text)))
+    return code
 
 
 class _Reader:

@@ -107,9 +107,14 @@ def _candidates(r: Reading, models: Sequence[Model]) -> list[Model]:
         inner = {getattr(part, "cls", None) for m in found for part in list(reach([m]))[1:]}
         found = [model for model in found if not model.cls or model.cls not in inner] or found
         # A Keras model that is never compiled may only be there to look into one that is.
-        trained = {layer for model in found if model.is_compiled for layer in _layers(model)}
-        found = [m for m in found if m.is_compiled or not set() < _layers(m) <= trained]
+        trained = [_layers(model) for model in models if model.is_compiled]
+        found = [m for m in found if m.is_compiled or not _is_within(m, trained)] or found
     return found
+
+
+def _is_within(model: Model, others: list[set[Model]]) -> bool:
+    own = _layers(model)
+    return bool(own) and any(own <= layers for layers in others)
 
 
 def _may_have_weights(r: Reading, model: Model) -> bool:

@@ -134,6 +134,7 @@ class Layer(Model):
 
     def applied(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         calls, was_tracing, first = r.calls, r.is_tracing, len(r.symbols.weighted)
+        built = {part: len(part.results) for part in self._parts() if _is_built(part)}
         try:
             if self.defines("build") and not self.results:
                 r.is_tracing = False
@@ -143,12 +144,15 @@ class Layer(Model):
         finally:
             r.calls, r.is_tracing = calls, was_tracing
         # Keras counts all the weights that a layer has made, whether or not they reach its output.
-        parts = r.known([part for part in things_in(self.attributes.values()) if not part.is_data])
-        made = [*r.symbols.weighted[first:], *[part for part in parts if isinstance(part, Weight)]]
+        weights = [part for part in r.known(self._parts()) if isinstance(part, Weight)]
         used = lineage(symbols_in(result), {*symbols_in(args)})
-        if {*made} - {*used}:
+        is_idle = any(len(part.results) == count for part, count in built.items())
+        if is_idle or {*r.symbols.weighted[first:], *weights} - {*used}:
             raise r.refusal(f"{quoted(self.title)} has weights or layers whose result is not used")
         return result
+
+    def _parts(self) -> list[Any]:
+        return [part for part in things_in(self.attributes.values()) if not part.is_data]
 
     def _with_training(self, kwargs: Keywords) -> Keywords:
         """Keras itself gives `training` to a `call` that asks for it."""
@@ -215,6 +219,10 @@ class Leaf(Layer):
                     raise SpecError(message, self.span, "make it in `__init__`", "unsupported")
             inputs = [node]
         return inputs[0]
+
+
+def _is_built(part: Thing) -> bool:
+    return isinstance(part, Layer) and bool(part.results or part.first_input())
 
 
 def _activation(given: Any) -> Any:
