@@ -68,7 +68,7 @@ def network_times(name: str) -> Iterator[tuple[int, list[float]]]:
             partial(torch.inference_mode()(model), x),
             partial(session.run, None, {"x": x.numpy()}),
         )
-        yield batch, warm_times(*tasks, rounds=5 if batch == 1 else 2)
+        yield batch, warm_times(*tasks, rounds=4 if batch == 1 else 1)
 
 
 def run() -> Iterator[Result]:
