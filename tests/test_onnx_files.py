@@ -183,6 +183,7 @@ def test_a_file_cut_short_anywhere_is_refused(tmp_path):
         ("y = Conv(x)", {}, "it has no `weight`"),
         ("y = Conv<strides=2>(x, w)", {"w": (1, 4, 1, 1)}, "`strides` of `Conv`"),
         ("y = Softmax<axis=4>(x)", {}, "axis 4 does not exist"),
+        ("y = Unsqueeze(x, a)", {"a": [0.5]}, "axis 0.5 does not exist"),
         ("y = Identity(w)", {"w": (2,)}, "none of the graph's outputs"),
         ("y = Relu(x)", {"shape": "N,1,1,1,1,1,1,1,1,1"}, "too many axes"),
     ],

@@ -24,7 +24,7 @@ def case(body, **options):
 
 
 UNARY = "Relu LeakyRelu Elu Selu Gelu Sigmoid HardSigmoid HardSwish Tanh Softplus Mish Abs Exp Erf"
-UNARY += " Neg Identity Dropout Softmax LogSoftmax Flatten GlobalAveragePool GlobalMaxPool"
+UNARY += " Sin Cos Neg Identity Dropout Softmax LogSoftmax Flatten GlobalAveragePool GlobalMaxPool"
 BINARY = ["Add", "Sub", "Mul", "Div", "Max", "Min"]
 GRAPHS = [
     *[case(f"y = {op}(x)", opset=20) for op in UNARY.split()],

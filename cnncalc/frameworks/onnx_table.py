@@ -48,8 +48,9 @@ _RESIZE = {
     "axes": (),
     "keep_aspect_ratio_policy": "stretch",
 }
+_FUNCTIONS = ("Abs", "Exp", "Log", "Erf", "Sin", "Cos")
 _ON_CONSTANTS = """Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Xor Where
-    Floor Ceil Round Sign Sin Cos Range"""
+    Floor Ceil Round Sign Range"""
 
 LINEAR = ("Conv", "ConvTranspose", "Gemm")  # their inputs are the data, a kernel and maybe a bias
 
@@ -99,7 +100,7 @@ OPERATORS: dict[str, Operator] = {
     "Mish": _plain("mish"),
     "Selu": Operator("standard", "selu", {"alpha": 1.6732632, "gamma": 1.050701}),
     "Swish": Operator("standard", "silu", {"alpha": 1.0}),
-    **{name: _preset("function", of=name.lower()) for name in ("Abs", "Exp", "Log", "Erf")},
+    **{name: _preset("function", of=name.lower()) for name in _FUNCTIONS},
     "Neg": _preset("scale", factor=-1),
     "Sqrt": _preset("power", exponent=0.5),
     "Reciprocal": _preset("power", exponent=-1),

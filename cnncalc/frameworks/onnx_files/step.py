@@ -101,7 +101,7 @@ class Step:
     def axes(self, numbers: Sequence[int], rank: int) -> list[int]:
         """ONNX's axis numbers, counted from the front."""
         for number in numbers:
-            if not -rank <= number < rank:
+            if type(number) is not int or not -rank <= number < rank:
                 has = plural(rank, "axis", "axes")
                 raise Refusal(f"axis {number} does not exist in a tensor of {has}")
         return [number % rank for number in numbers]
