@@ -20,20 +20,20 @@ def run() -> Iterator[Result]:
 
 
 def whole_processes(folder: Path) -> Iterator[Result]:
-    """Both tools wait for PyTorch's import and the model's constructor. That is the floor."""
+    """Both tools wait for PyTorch's import and the model's constructor."""
     (folder / "small.py").write_text(SMALL, encoding="utf-8")
     resnet = "import torchvision; model = torchvision.models.resnet152()"
     for name, source, making, shape in [
         ("small.py:model", f"{folder}/small.py:model", SMALL, (1, 28, 28)),
         ("torchvision.models:resnet152", "torchvision.models:resnet152", resnet, (3, 224, 224)),
     ]:
-        ours, theirs, floor = race(
+        ours, theirs, bare = race(
             process([*CNNCALC, "summary", source, "--input", "x".join(map(str, shape))]),
             process(python(f"{making}\nimport torchinfo; torchinfo.summary(model, {(1, *shape)})")),
             process(python(making)),
             rounds=3,
         )
-        note = f"only making the model takes {floor:.2f} s"
+        note = f"a script that only makes the model takes {bare:.2f} s"
         yield Result(f"`summary {name}`", ours, "torchinfo", theirs, 1, note)
 
 
