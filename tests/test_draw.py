@@ -195,6 +195,7 @@ def test_fields_are_drawn_in_the_axes_of_the_input():
         (["mnist", "-o", "old.html", "--image", "net.cnn"], "not an image"),
         (["mnist", "-o", "photo.png", "--format", "html", "--image", "photo.png"], "overwrite"),
         (["-e", "input 9000x1\nrepeat 5000:\n  conv1d 1 2", "-o", "old.svg"], "limit is 5,000"),
+        (["-e", "input 4\nrepeat 13000:\n  dense i+1", "-o", "old.svg"], "first 6,000 layers"),
         (["-e", "input 4\nrepeat 10001:\n  relu", "-o", "old.html"], "limit is 10,000"),
     ],
 )
@@ -208,6 +209,11 @@ def test_a_refusal_changes_no_file(folder, arguments, message):
     assert result.exit_code == 2
     assert message in result.stderr
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+def test_a_huge_block_is_not_judged_by_its_first_half():
+    spec = "input 4\nblock long:\n  a = dense 4\n  repeat 13000: dense i+1\n  concat a\nlong"
+    assert len(captions("-e", spec, "--depth", "1", "--no-insets")) == 2
 
 
 @pytest.mark.live

@@ -8,8 +8,8 @@ from cnncalc.network import Network
 from cnncalc.render.picture.boxes import SIGNED_KINDS, Painter, Solid, fault_box
 from cnncalc.render.picture.captions import Words, shortened, text_width, wrapped
 from cnncalc.render.picture.drawing import cuboid, diagram_elements, escaped, rectangle, sign, text
-from cnncalc.render.picture.folding import insets, shown_parts
-from cnncalc.render.picture.layout import ROW_WIDTH, Diagram, check_size, lay_out
+from cnncalc.render.picture.folding import folded_network, insets
+from cnncalc.render.picture.layout import ROW_WIDTH, Diagram, lay_out
 from cnncalc.render.picture.palette import FAMILIES, stylesheet
 from cnncalc.render.picture.parts import Part
 from cnncalc.render.picture.tree import Tree
@@ -41,9 +41,7 @@ class Figure:
         with_insets: bool = True,
     ) -> None:
         self.network, self.diagnostics = network, diagnostics
-        tree = Tree(network)
-        parts = shown_parts(tree, depth)
-        check_size(len(parts))
+        tree, parts = folded_network(network, depth)
         painter = Painter(network)
         boxes = painter.boxes(parts) + ([fault_box(network.fault, parts)] if network.fault else [])
         self.main = lay_out(boxes)

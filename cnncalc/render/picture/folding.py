@@ -4,9 +4,15 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from cnncalc.render.picture.parts import Part
+from cnncalc.diagnostics import too_large
+from cnncalc.network import Network
+from cnncalc.render.picture.parts import Part, Wiring
 from cnncalc.render.picture.tree import Tree
 
+MOST_BOXES = 5_000
+FOLD_MORE = "put layers in blocks, or fold more of them with a smaller --depth"
+
+_BEGINNINGS = (6_000, 24_000)  # layers of a huge network that are folded on trial
 _COMFORTABLE = 20  # boxes that a reader takes in at once
 _TOLERABLE = 150  # boxes that are still better than hiding most of the network in one
 _INSETS = 8
@@ -20,7 +26,24 @@ class Inset(NamedTuple):
     parts: list[Part]
 
 
-def shown_parts(tree: Tree, depth: int | None) -> list[Part]:
+def folded_network(network: Network, depth: int | None) -> tuple[Tree, list[Part]]:
+    """The parts that get a box. A huge network is refused as soon as its beginning has too many."""
+    wiring, nodes = Wiring(network), network.nodes
+    for count in [count for count in _BEGINNINGS if 2 * count < len(nodes)]:
+        cut = nodes[count].origin.calls[:1]  # half of a block would not fold
+        first = [node for node in nodes[:count] if not cut or node.origin.calls[:1] != cut]
+        # With the rest of the network, a few more boxes may fold than do here.
+        if len(_shown_parts(Tree(network, first, wiring), depth)) > 1.1 * MOST_BOXES:
+            what = f"the first {count:,} layers alone would have too many boxes"
+            raise too_large(what, MOST_BOXES, advice=FOLD_MORE)
+    tree = Tree(network, nodes, wiring)
+    parts = _shown_parts(tree, depth)
+    if len(parts) > MOST_BOXES:
+        raise too_large(f"the figure would have {len(parts):,} boxes", MOST_BOXES, advice=FOLD_MORE)
+    return tree, parts
+
+
+def _shown_parts(tree: Tree, depth: int | None) -> list[Part]:
     """At depth 1 each outermost block is a box; at 2, those inside it. None picks by size."""
     if depth is None:
         return _best_view(tree)

@@ -15,11 +15,10 @@ from typing import NamedTuple
 
 from cnncalc.diagnostics import too_large
 from cnncalc.render.picture.boxes import BADGE_ROOM, Box
+from cnncalc.render.picture.folding import FOLD_MORE
 from cnncalc.render.picture.strands import Plan
 
-MOST_BOXES = 5_000
 MOST_WIRE = 200_000  # the lengths of all wires together, in columns
-_FOLD = "put layers in blocks, or fold more of them with a smaller --depth"
 
 ROW_WIDTH = 940
 _OVERRUN = 1.12  # by which a row may be longer, to save another
@@ -54,11 +53,6 @@ class Diagram(NamedTuple):
     wires: list[Wire]
 
 
-def check_size(boxes: int) -> None:
-    if boxes > MOST_BOXES:
-        raise too_large(f"the figure would have {boxes:,} boxes", MOST_BOXES, advice=_FOLD)
-
-
 def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH, fill: float = 0) -> Diagram:
     """Rows are about `row_width` long. If there are several, they are spread to `fill`."""
     plan = Plan([box.sources for box in boxes])
@@ -67,7 +61,8 @@ def lay_out(boxes: Sequence[Box], row_width: float = ROW_WIDTH, fill: float = 0)
         [column[n] - column[source] for n, box in enumerate(boxes) for source in box.sources]
     )
     if wire > MOST_WIRE:
-        raise too_large(f"the figure's wires would cross {wire:,} columns", MOST_WIRE, advice=_FOLD)
+        what = f"the figure's wires would cross {wire:,} columns"
+        raise too_large(what, MOST_WIRE, advice=FOLD_MORE)
     return _Layout(boxes, plan, row_width).diagram(fill)
 
 

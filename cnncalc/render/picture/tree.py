@@ -1,6 +1,6 @@
 """A network as a tree of parts: its blocks, their blocks, and at last its layers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from cnncalc.diagnostics import Call
@@ -15,13 +15,13 @@ _CONTAINERS = ("Sequential", "Module")  # names that fit anything, and so are no
 
 
 class Tree:
-    """`parts` are the outermost."""
+    """`parts` are the outermost. `nodes` are all of the network's, or its first ones."""
 
-    def __init__(self, network: Network) -> None:
-        self.wiring = Wiring(network)
+    def __init__(self, network: Network, nodes: Sequence[Node], wiring: Wiring) -> None:
+        self.wiring = wiring
         self._patterns = Patterns(self.wiring)
         self._unfinished = set(network.fault.origin.calls if network.fault else ())
-        self.parts = self._patterns.grouped(self._parts(network.nodes, 0))
+        self.parts = self._patterns.grouped(self._parts(nodes, 0))
         self._patterns.letter_designs()
 
     def blocks(self) -> Iterator[Part]:
