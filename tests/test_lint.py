@@ -113,6 +113,12 @@ UNRELATED = {
     "action.yml": "name: build\ninputs:\n  version:\n    default: 3\n",
     "train.yaml": "input: data/\nlayers: [64, 128]\nlr: 0.1\n",
     "nested.yaml": "model:\n  input: 28\n  layers:\n    - conv\n",
+    "sizes.yaml": "input_shape: [28, 28, 1]\nmodel:\n  conv: {filters: 32}\n  dense: 10\n",
+    "job.yaml": "inputs:\n  path: {description: x}\nlinear: true\n",
+    "map.yaml": "input: roads.shp\nlayers:\n  - name: roads\n    type: line\n",
+    "lambda.yml": "layers:\n  - arn:aws:lambda:x\nevents: [{input: {a: 1}}]\n",
+    "log.txt": "input: torch.Size([1, 3, 32, 32])\npool: torch.Size([1, 6, 14, 14])\n",
+    "prose.txt": "Input 224x224 images are used.\nConv layers are followed by pooling.\n",
     "template.yaml": "{{ if .Values.on }}\n- a: [\n",
     "empty.yaml": "",
     "package.json": '{"name": "site", "scripts": {"test": "jest"}}',
@@ -144,6 +150,10 @@ def test_our_own_output_is_no_spec():
     [
         ("a.YAML", YAML + "  - conv 8 99\n"),
         ("no_input.yml", "layers:\n  - conv 8 3\n"),
+        ("blocks.yml", "layers:\n  - bottleneck 64 1\n"),
+        ("inptu.yaml", "inptu: 8x8x1\nlayers:\n  - batchnorm\n"),
+        ("labels.yaml", "inputs:\n  left: [4, 4, 1]\nlayers:\n  - crop like=right\n"),
+        ("long.yaml", "input:\n  - 4\n  - 4\n  - 1\nlayers:\n  - {crop: 9}\n"),
         ("mistyped.yaml", YAML.replace("layers", "layres")),
         ("invalid.yaml", YAML + "  - [conv\n"),
         ("list.yaml", "- input 4x4x1\n- conv 8 5\n"),
@@ -212,6 +222,13 @@ def test_a_model_that_is_relied_on_is_never_skipped():
     write({"code/model.py": TORCH, "net.cnn": CLEAN})
     for arguments in ["code"], ["net.cnn", "code/model.py"], ["--max-params", "1M"]:
         assert (found(*arguments), status(*arguments)) == (["no-input"], 2)
+
+
+def test_a_budget_for_no_file_does_not_pass():
+    configure('per-file."nets/old.cnn".max-params = "1k"', **{"nets/new.cnn": CLEAN})
+    result = cli("lint")
+    assert result.exit_code == 2 and "`nets/old.cnn`, which matches no file" in result.stderr
+    assert status("nets/new.cnn") == 0
 
 
 def test_a_hook_checks_what_a_plain_run_would():

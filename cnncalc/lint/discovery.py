@@ -15,17 +15,21 @@ _SKIPPED = {"__pycache__", "__pypackages__", "node_modules", "site-packages", "v
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 _GLIMPSE = 2**20  # characters; enough to tell what a file is, without reading all of a data set
 
-# Three signs of a spec, of which other tools' files seldom have two.
+# A spec has a list of layers, an input and a layer. Other tools' files seldom have two of these.
 _KEY = r"""(?:^|[{,][ \t\n]*+)["']?"""
 _LAYER_LIST = rf"""{_KEY}layers["']? *:(?:\s|#.*\n)*+[-\[]\s*+[^\d\s]"""  # and not of numbers
-_INPUT = (
-    rf"""(?:{_KEY}|^ *- +|\[["']?)(?:\w++ *= *)?input(?:s|_shape)?["']?"""
-    r"(?: *:|[ (\[]++(?:\d|none|n,|-1))"
+_GAP = r"""[\s:=(\[{"'-]++"""
+_INPUT = (  # with a shape, which may have a label
+    rf"""(?:{_KEY}|^ *- +|\[["']?)(?:\w++ *= *)?input(?:s|_shape)?{_GAP}"""
+    rf"(?:\d|none|null|n,|\w++{_GAP}(?:\d++ *[x,]|\d{{2}}|none))"
 )
-_LAYER = (
-    r"""(?:^[ \t]*+(?:- +)?|[\[{;>=][ \t\n]*+|(?:type|kind)["']?: *)["']?(?:\w++\.)*+"""
-    r"(?:conv|dense|linear|flatten|(?:max|avg)?_?pool(?:ing)?)(?:[123]d)?\b"
+_KIND = (
+    r"""["']?(?:\w++\.)*+(?:conv(?:_bn)?|dense|linear|flatten|depthwise|batchnorm|relu"""
+    r"|(?:global)?(?:max|avg)?_?pool(?:ing)?)(?:[123]d)?\b(?! [a-z]{2,}+[ .,])"  # and not prose
 )
+_LISTED_LAYER = rf"""(?:^[ \t]*+- +{{?|[\[;>=][\s{{]*+|(?:type|kind)["']?: *){_KIND}"""
+_LAYER = rf"{_LISTED_LAYER}|^[ \t]*+{_KIND}"
+_BLOCK_CALL = r"^ *+- +[a-z]\w*+ \d"
 _KERAS_MODEL = r'"class_name"\s*:\s*"(?:sequential|functional|model)"'
 _ABOUT_SPECS = r'"(?:diagnostics|definitions)"\s*:'  # what `summary` and `schema` write
 _FRAMEWORK = r"^[ \t]*+(?:import|from) .*\b(?:torch|keras|tensorflow)\b"
@@ -87,6 +91,7 @@ def may_hold_network(path: str) -> bool:
     if ("layers" not in text and "input" not in text) or shows(_ABOUT_SPECS):
         return False
     if shows(_LAYER_LIST):
-        return shows(_INPUT) or shows(_LAYER)
-    # In JSON a key at any depth looks alike, so `input` says too little.
-    return not name.endswith(".json") and shows(_INPUT) and shows(_LAYER)
+        return shows(_INPUT) or shows(_LISTED_LAYER) or shows(_BLOCK_CALL)
+    if name.endswith(".json"):
+        return False  # a key at any depth looks alike, so `input` says too little
+    return shows(_INPUT) and shows(_LAYER if name.endswith(".txt") else _LISTED_LAYER)

@@ -89,6 +89,14 @@ class Project(NamedTuple):
             found += [path for path in paths if not self.excludes(path)]
         return found if self.paths else ["."]
 
+    def check_budgets_apply(self, paths: Sequence[str]) -> None:
+        """A budget under a mistyped or outdated pattern would pass for ever."""
+        for pattern, own in self.per_file:
+            if own.budgets and not any(self._covering(path, [pattern])[0] for path in paths):
+                message = f"this budget is for {quoted(pattern, 200)}, which matches no file"
+                advice = "correct the pattern, or see that `paths` and `exclude` let the file in"
+                raise SpecError(message, next(iter(own.budgets.values())).span, advice)
+
     def lists(self, path: str) -> bool:
         return not self.paths or any(self._covering(path, [f"/{entry}" for entry in self.paths]))
 
