@@ -113,13 +113,19 @@ FIRING = {
         # VGG's arithmetic: 49C² against 27C²; and Inception's 14C².
         (MAP + "conv 32 7 pad=same", f"3 stacked 3×3 layers, saving {22 * 32**2:,} weights"),
         (MAP + "conv 32 7 pad=same", f"a 7×1 layer, saving {35 * 32**2:,} weights and 9.18 M MACs"),
+        (MAP + "conv 128 5", f"3×3 layers, saving {25 * 32 * 128 - 9 * 32 * (32 + 128):,} weights"),
     ],
-    "heavy-head": [(MAP + "conv 8 3 relu; flatten; dropout; dense 10", "saving 15,600 parameters")],
+    "heavy-head": [
+        (MAP + "conv 8 3 relu; flatten; dropout; dense 10", "saving 15,600 parameters"),
+        (MAP + "conv 8 1 relu; flatten; dense 1000", "(99%)"),
+        (MAP + "conv 8 1; globalavgpool; dense 100; dense 10", "only dense_1, saving 1,820 param"),
+    ],
     "relu-after-bottleneck": [
         (MAP + f"depthwise {SAME}; {SE}; conv 8 1; batchnorm; relu", "saving 2,048 operations")
     ],
     "missing-shuffle": [
-        (MAP + "conv 32 1 groups=4 relu; depthwise 3; conv 32 1 groups=2", "saving 512 weights")
+        (MAP + "conv 32 1 groups=4 relu; depthwise 3; conv 32 1 groups=2", "saving 512 weights"),
+        (MAP + "conv 32 1 groups=2; conv 32 3 groups=4; conv 32 1 groups=2", "2 sets"),
     ],
     "field-covers-input": [("input 8x8x3; maxpool 4; conv 4 3 pad=1; conv 4 3 pad=1", "148 param")],
     "unequal-widths": [(MAP + "conv 128 1; relu", "about 64 on both sides, saving 8.19 k")],
@@ -139,6 +145,7 @@ NEAR_MISSES = {
     ],
     "missing-activation": [
         MAP + "conv 32 1x7; conv 32 7x1",
+        "input 28x28x1; depthwise 3; conv 8 1 relu",
         MAP + "depthwise 3; batchnorm; conv 64 1",
         TORCH + "conv 32 3 groups=32; conv 64 1",
         MAP + "depthwise 3 relu6; conv 8 1; batchnorm; conv 48 1 relu6",
@@ -232,6 +239,7 @@ NEAR_MISSES = {
     "large-kernel": ["input 32x32x3; conv 64 7", MAP + "depthwise 7", MAP + "conv 32 1x7"],
     "heavy-head": [
         "input 28x28x1; flatten; dense 10",
+        MAP + "conv 8 1; globalavgpool; dense 1000",
         MAP + "conv 64 5; maxpool 6; flatten; dense 2",
     ],
     "relu-after-bottleneck": [MAP + "conv 8 1 relu", MAP + "depthwise 3; conv 64 1 relu", MAP + SE],
@@ -367,14 +375,38 @@ def test_dropped_pixels_against_marking_every_tap():
     for _ in range(400):
         size, kernel, stride = chance.randint(9, 30), chance.randint(2, 5), chance.randint(1, 5)
         pad = chance.randint(0, 2)
-        spec = f"framework torch; input 2x{size}; conv1d 4 {kernel} stride={stride} "
+        layer = f"framework torch; input 2x{size}; conv1d 4"
+        given = {"kernel": kernel, "stride": stride, "pad": pad}
         starts = range(-pad, size + pad - kernel + 1, stride)
         unread = set(range(size)) - {start + tap for start in starts for tap in range(kernel)}
-        found = findings(f"{spec}pad={pad}", "dropped-pixels")
-        assert bool(found) == bool(unread), spec
-        if found and kernel >= stride:
-            fix = re.match(r"set `(pad=\d+)`", found[0].help)[1]
-            assert findings(spec + fix, "dropped-pixels") == [], spec
+        assert bool(findings(written(layer, given), "dropped-pixels")) == bool(unread), given
+
+
+def written(layer, settings):
+    return layer + "".join(f" {key}={value}" for key, value in settings.items())
+
+
+def test_each_fix_for_dropped_pixels_works():
+    chance, kept = random.Random(3), 0
+    for _ in range(600):
+        height, width = chance.randint(12, 30), chance.randint(12, 30)
+        start = chance.choice(["torch; input 8x{}x{}", "keras; input {}x{}x8"])
+        layer = f"framework {start.format(height, width)}; {chance.choice(['conv 4', 'maxpool'])}"
+        given = {"kernel": chance.randint(2, 5), "pad": chance.choice([0, 0, 1, "same"])}
+        given |= chance.choice([{}, {"stride": 3}, {"stride": "2x4"}, {"stride": 2, "dilation": 2}])
+        for found in findings(written(layer, given), "dropped-pixels"):
+            for fix, keeps in re.findall(r"`(.*?)`(, which keeps)?", found.help):
+                mended = written(layer, given | dict(pair.split("=") for pair in fix.split()))
+                before, after = cnncalc.loads(written(layer, given)), cnncalc.loads(mended)
+                assert not after.fault and findings(mended, "dropped-pixels") == [], mended
+                assert not keeps or before.nodes[-1].shape == after.nodes[-1].shape, mended
+                kept += bool(keeps)
+    assert kept > 50
+
+
+def test_a_causal_layer_is_not_told_to_look_ahead():
+    [found] = findings("input 100x3; conv1d 8 3 stride=2 pad=causal", "dropped-pixels")
+    assert found.help == "give the layer an input of 101"
 
 
 STEPS = """conv 8 3; conv 1 1; conv 8 3 stride=2 pad=same; conv 8 1 groups=4; conv 8 5 pad=2 relu;

@@ -64,7 +64,8 @@ def _is_deliberate(first: Node, second: Node) -> bool:
     one, two = first.layer, second.layer
     if not (_learns(first) and _learns(second)):
         return True  # a fixed filter
-    if graph.groups(first) != graph.groups(second) and (_mixes(first) or _mixes(second)):
+    are_unlike = graph.groups(first) != graph.groups(second) or "depthwise" in (one.kind, two.kind)
+    if are_unlike and (_mixes(first) or _mixes(second)):
         return True  # the halves of a separable convolution
     (wide, narrow), (_, out) = graph.widths(first), graph.widths(second)
     if isinstance(one, Dense):

@@ -29,8 +29,8 @@ def large_kernel(node: Node, layer: conv.Conv, network: Network) -> Finding | No
     """Smaller kernels would cover the same field with fewer weights.
 
     Two 3×3 convolutions see as far as one 5×5, with 18 weights for each pair of channels in place
-    of 25. A 1×n and an n×1 have 2n in place of n². A layer with few input channels, such as a
-    network's first, gains nothing and is not reported.
+    of 25. A 1×n and an n×1 have 2n in place of n². The added layers have the fewer of the two
+    channel counts. On an image they need all the filters, and so seldom save anything.
     """
     if layer.kind != "conv" or layer.rank != 2 or layer.groups > 1 or min(layer.kernels) < 5:
         return None
@@ -39,9 +39,10 @@ def large_kernel(node: Node, layer: conv.Conv, network: Network) -> Finding | No
         return None
     (rows, columns), (inner, outer) = layer.kernels, graph.widths(node)
     weights, depth = rows * columns * inner * outer, max(rows, columns) // 2
+    between = min(inner, outer) if inner > graph.IMAGE_CHANNELS else outer
     options = {
-        f"{depth} stacked 3×3 layers": 9 * outer * (inner + (depth - 1) * outer),
-        f"a 1×{columns} and a {rows}×1 layer": outer * (columns * inner + rows * outer),
+        f"{depth} stacked 3×3 layers": 9 * between * (inner + (depth - 2) * between + outer),
+        f"a 1×{columns} and a {rows}×1 layer": between * (columns * inner + rows * outer),
     }
     savings = [
         f"use {name}, saving {_saving(weights - cost, node)}"
@@ -49,39 +50,45 @@ def large_kernel(node: Node, layer: conv.Conv, network: Network) -> Finding | No
         if cost < weights
     ]
     message = f"the {times(layer.kernels)} kernel takes {plural(weights, 'weight')}"
-    return Finding(node, message, "; or ".join(savings), "kernel") if savings else None
+    fix = f"with {between} channels in between, {'; or '.join(savings)}"
+    return Finding(node, message, fix, "kernel") if savings else None
 
 
 @rule(
     "heavy-head",
     "advice",
     Dense,
-    fix="Use global average pooling in place of flatten, or pool further before it.",
+    fix="Use global average pooling in place of flatten, and fewer or narrower dense layers.",
     example="input 32x32x3\nconv 32 3 relu\nflatten\ndense 10",
     mended="input 32x32x3\nconv 32 3 relu\nglobalavgpool\ndense 10",
 )
 def heavy_head(node: Node, layer: Dense, network: Network) -> Finding | None:
-    """The dense layers after a flatten hold most of the parameters.
+    """The dense layers at the end hold most of the parameters.
 
-    The first of them has a weight for every position of every channel. It overfits easily, and ties
-    the network to one input size. After global pooling it needs one for each channel.
+    After a flatten, the first has a weight for every position of every channel. It overfits easily,
+    and ties the network to one input size. After global pooling it needs one for each channel.
     """
-    flatten = graph.first(graph.before(node), graph.keeps_places)
-    if len(node.shape) > 1 or not flatten or not isinstance(flatten.layer, rearrange.View):
+    neck = graph.first(graph.before(node), graph.keeps_places)
+    if len(node.shape) > 1 or not neck or not neck.inputs or not neck.result.x.spatial:
         return None
-    x = flatten.result.x
-    if prod(x.spatial) == 1 or not any(step.macs for step in graph.before(flatten)):
-        return None  # already pooled, or a plain perceptron
+    if not any(step.macs for step in graph.before(neck)):
+        return None  # a plain perceptron
     head = [node, *(n for n in graph.after(node, network) if isinstance(n.layer, Dense))]
     params, total = sum([step.counts.params for step in head]), network.counts.params
-    if 2 * params <= total:
+    x, features = neck.result.x, neck.shape[0]
+    if features > x.channels:
+        fix = f"pool the {times(x.shape)} map globally before {node.name}"
+        saved = (features - x.channels) * layer.units
+    else:
+        last, (hidden, classes) = head[-1], graph.widths(head[-1])
+        fix = f"keep only {last.name}"
+        saved = params - last.counts.params + (hidden - features) * classes
+    if 2 * params <= total or saved <= 0:
         return None
-    saved = (prod(x.shape) - x.channels) * layer.units
     return Finding(
         node,
-        f"the dense head holds {params:,} of the {total:,} parameters ({params / total:.0%})",
-        f"pool the {times(x.shape)} map globally before {node.name}, "
-        f"saving {plural(saved, 'parameter')}",
+        f"the dense head holds {params:,} of the {total:,} parameters ({100 * params // total}%)",
+        f"{fix}, saving {plural(saved, 'parameter')}",
     )
 
 
@@ -139,7 +146,12 @@ def missing_shuffle(node: Node, layer: conv.Conv, network: Network) -> Finding |
     """
     if layer.groups == 1 or not graph.is_pointwise(node) or graph.is_depthwise(node):
         return None
-    source = graph.first(graph.before(node), graph.keeps_channels)
+
+    def keeps_groups(step: Node) -> bool:
+        is_within = graph.groups(step) % layer.groups == 0 and not graph.is_pointwise(step)
+        return is_within or graph.keeps_channels(step)
+
+    source = graph.first(graph.before(node), keeps_groups)
     if not source or not graph.is_pointwise(source):
         return None
     apart = gcd(graph.groups(source), layer.groups)

@@ -1,5 +1,6 @@
 """Warnings about windows that cover their input unevenly."""
 
+from collections.abc import Iterator
 from itertools import takewhile
 from math import gcd
 
@@ -44,19 +45,17 @@ def dropped_pixels(node: Node, layer: Sliding, network: Network) -> Finding | No
     if skipping := next(filter(_skipped, windows), None):
         return Finding(
             node,
-            f"with a stride of {skipping.stride}, the {times(layer.kernels)} kernel skips "
-            f"{_skipped(skipping)} of every {skipping.stride} positions of its {size} input",
-            f"set {graph.setting(node, network, **_without_gaps(skipping))}",
+            f"with a stride of {skipping.stride}, the kernel of {times(layer.kernels)} skips "
+            f"{_skipped(skipping)} of every {skipping.stride} positions of its input of {size}",
+            f"set {graph.setting(node, network, **_without_gaps(node, layer))}",
             "stride",
         )
     counts = zip(_dropped(node), _UNITS[layer.rank])
     lost = listing(f"the last {plural(n, unit) if n > 1 else unit}" for n, unit in counts if n)
-    fitting = times(w.size + -w.room % w.stride for w in windows)
     return Finding(
         node,
-        f"no window reads {lost} of the {size} input",
-        f"set {graph.setting(node, network, **_reading_all(node, layer))}; "
-        f"or give the layer a {fitting} input",
+        f"no window reads {lost} of the {size}{'-long' * (layer.rank == 1)} input",
+        "; or ".join(_ways_to_read_all(node, layer, network)),
         mark=f"drops {compact([count for count in _dropped(node) if count])}",
     )
 
@@ -92,17 +91,44 @@ def _dropped(node: Node) -> list[int]:
     return counts
 
 
-def _without_gaps(window: Window) -> dict[str, object]:
-    return {"dilation": 1} if window.kernel >= window.stride else {"kernel": window.stride}
+def _without_gaps(node: Node, layer: Sliding) -> dict[str, object]:
+    """An undilated kernel that is as long as the stride, and reaches the last position."""
+    windows = [
+        w._replace(kernel=max(w.kernel, w.stride), dilation=1) if _skipped(w) else w
+        for w in _windows(node)
+    ]
+    settings: dict[str, object] = {}
+    if (kernels := [window.kernel for window in windows]) != list(layer.kernels):
+        settings["kernel"] = graph.one_or_all(kernels)
+    if (dilations := [window.dilation for window in windows]) != list(layer.dilations):
+        settings["dilation"] = graph.one_or_all(dilations)
+    if layer.pad not in ("same", "causal") and any(window.dropped for window in windows):
+        settings |= _one_more_window(node, windows)
+    return settings
 
 
-def _reading_all(node: Node, layer: Sliding) -> dict[str, object]:
+def _ways_to_read_all(node: Node, layer: Sliding, network: Network) -> Iterator[str]:
+    """A larger output may not fit a later join or a declared size, so one way keeps the size."""
+    windows = _windows(node)
+    if layer.pad != "causal":  # any other padding would let it see the future
+        yield f"set {graph.setting(node, network, **_one_more_window(node, windows))}"
+        if max(layer.dilations) == 1:
+            kernels = [kernel + count for kernel, count in zip(layer.kernels, _dropped(node))]
+            settings = {"kernel": graph.one_or_all(kernels)}
+            if isinstance(layer, pool.Pool):  # or its stride would follow the kernel
+                settings["stride"] = graph.one_or_all(list(layer.strides))
+            output = times(window.output for window in windows)
+            yield f"{graph.setting(node, network, **settings)}, which keeps the output at {output}"
+    yield f"give the layer an input of {times(w.size + -w.room % w.stride for w in windows)}"
+
+
+def _one_more_window(node: Node, windows: list[Window]) -> dict[str, object]:
     """The setting, of those that the framework has, under which the last position is read."""
     if node.result.x.framework.is_keras:
         return {"pad": "same"}
-    if isinstance(layer, pool.Pool):
+    if isinstance(node.layer, pool.Pool):
         return {"ceil": True}
-    return {"pad": graph.one_or_all([_enough_padding(window) for window in _windows(node)])}
+    return {"pad": graph.one_or_all(list(map(_enough_padding, windows)))}
 
 
 def _enough_padding(window: Window) -> int:
