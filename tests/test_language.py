@@ -40,6 +40,10 @@ def column(spec, key, **options):
         MNIST.replace("28x28x1", "28x28"),
         MNIST.replace("input ", "input: "),
         MNIST.replace("3x3", "3x3x1"),
+        MNIST.replace("3x3", "3*3").replace("maxpool 2", "maxpool 2*2 2*2"),
+        MNIST.replace("3x3", "3,3"),
+        MNIST.replace("32 3x3 relu", "32,3,1,relu"),
+        MNIST.replace("3x3", "filter_size=3,3 pad=0,0"),
         MNIST.replace("32 3x3", "f=3 filters = 32, s=1, p=0"),
         MNIST.replace("\n", " ->\n  ", 2),
         MNIST.replace("\nmaxpool", "\n  -> maxpool"),
@@ -74,6 +78,9 @@ Layers:
         '{"type": "max_pooling2d"}, {"flatten": null}, {"Dense": {"units": 10, "act": "softmax"}}]}',
         "input: {width: 28, height: 28, depth: 1}\nlayers: [conv 32 kernel-size=3 relu, pool, flatten, fc 10 softmax]",
         "```yaml\ninput:\xa028x28x1\nlayers: [conv 32 3 relu, pool, flatten, fc 10 softmax]\n```",
+        "input: {h: 28, w: 28, c: 1}\nlayers: [conv 32 3 relu, pool, flatten, fc 10 softmax]",
+        "input: {size: 28, channels: 1}\n"
+        "layers: [{name: c1, conv: 32 3 relu}, pool, flatten, fc 10 softmax]",
         "- input: 28x28x1\n- conv 32 3 relu; maxpool 2\n- flatten -> dense 10 softmax",
     ],
 )
@@ -93,6 +100,16 @@ def test_a_call_that_could_be_either_shows_both_readings():
     assert "conv 16 5 in_channels=3" in message and "conv 3 16 stride=5" in message
     assert column("input 32x32x3; conv2d(16, 5); maxpool2d(2, 2)", "shape")[-1] == [14, 14, 16]
     assert column("input 400; linear(400, 10)", "params") == [4010]
+
+
+def test_a_star_in_a_kernel_multiplies_only_in_python_or_an_expression():
+    spec = "input 30x30x1; Conv2D(2*2, 2*2); conv 2*2 2*2; conv 1 2*2-1"
+    assert column(spec, "shape") == [[27, 27, 4], [26, 26, 4], [24, 24, 1]]
+
+
+def test_inputs_may_be_labelled_with_the_letters_of_axes():
+    spec = "input: {c: 8x8x3, d: [8, 8, 1]}\nlayers: [c -> concat d]"
+    assert column(spec, "shape") == [[8, 8, 4]]
 
 
 def test_own_keys_win_over_the_formula_letters():

@@ -1,5 +1,7 @@
 """The one sliding window that convolution and pooling share."""
 
+import re
+
 from cnncalc.geometry import AxisMap, Window
 from cnncalc.layers import values
 from cnncalc.layers.base import Layer, option
@@ -16,7 +18,9 @@ class Sliding(Layer):
     ceil = False
     dilation: Sizes = (1,)
 
-    kernel: Sizes = option(values.SIZE, "the window's size", aliases="kernel_size pool_size f k")
+    kernel: Sizes = option(
+        values.SIZE, "the window's size", aliases="kernel_size pool_size filter_size f k"
+    )
     stride: Sizes | None = option(values.SIZE, "the step between windows", (1,), "strides s")
     pad: Padding | None = option(values.PADDING, "cells added around the input", None, "padding p")
 
@@ -62,7 +66,7 @@ class Sliding(Layer):
         largest = [min(w.kernel, (w.padded - 1) // w.dilation + 1) for w in windows]
         return Misfit(
             "kernel-too-large",
-            f"a {kernel} does not fit a {room}",
+            f"{_with_article(kernel)} does not fit {_with_article(room)}",
             option="kernel",
             mark=f"needs {window.extent}, gets {window.padded}",
             working=" = ".join(window.working()),
@@ -70,3 +74,8 @@ class Sliding(Layer):
             remedies=[{"kernel": largest[0] if len({*largest}) == 1 else largest}],
             shortfall=-window.room,
         )
+
+
+def _with_article(sized: str) -> str:
+    """A 3×3 kernel, but an 8×8, 11×11 or 18×18 one."""
+    return f"an {sized}" if re.match(r"8|1[18]\D", sized) else f"a {sized}"

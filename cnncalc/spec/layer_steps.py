@@ -1,5 +1,6 @@
 """From a step that names a kind, with its arguments evaluated, to a node."""
 
+import re
 from typing import Any
 
 from cnncalc.diagnostics import Span
@@ -16,6 +17,7 @@ from cnncalc.spec.survey import PLACE_KEYS, SHAPE_KEYS, shape_argument
 from cnncalc.spec.syntax import Argument, Step
 from cnncalc.wording import did_you_mean, quoted, times
 
+_STARRED = re.compile(r"\d{1,9}(?: ?\* ?\d{1,9}){1,2}")
 _CACHED = 4096
 _layers: dict[tuple[object, ...], Bound] = {}  # equal steps share one Layer, and so its inference
 
@@ -81,6 +83,8 @@ class LayerStep:
     def add(self, builder: Builder, meaning: Meaning, label: str | None) -> Node:
         step, scope = self.step, self.scope
         layer, options = self._bound(meaning, builder.network.framework.name)
+        if not meaning.framework and self._unstar(options):
+            layer, options = self._bound(meaning, builder.network.framework.name)
         if layer.kind == "activation" and not layer.activation:
             return self.inputs[0]
         if "like" in self.spans and layer.arity != range(1, 3):
@@ -92,6 +96,17 @@ class LayerStep:
         if self.name:
             scope.names[self.name] = node
         return node
+
+    def _unstar(self, options: tuple[str, ...]) -> bool:
+        """Outside Python, a kernel of `3*3` is 3x3 and never 9. Returns whether there was one."""
+        starred = [
+            n
+            for n, argument in enumerate(self.arguments)
+            if options[n] in ("kernel", "stride") and _STARRED.fullmatch(argument.text)
+        ]
+        for n in starred:
+            self.given[n] = self.given[n][0], tuple(map(int, self.arguments[n].text.split("*")))
+        return bool(starred)
 
     def options(self, meaning: Meaning, framework: str) -> tuple[str, ...]:
         """The options that the step sets."""

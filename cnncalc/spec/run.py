@@ -131,7 +131,7 @@ class Run:
             message = f"branches meet in add, multiply or concat, not in {quoted(header.join.head)}"
             raise scope.error(message, header.join.span, rule="syntax")
         if len(header.body) < 2:
-            advice = "each line under it is one branch; `x` or `identity` is a plain shortcut"
+            advice = "each line under it is one branch; `identity` is a plain shortcut"
             raise scope.error(
                 "`parallel` needs two branches or more", header.span, advice, "syntax"
             )

@@ -13,9 +13,12 @@ _ARROW = re.compile(r"->|→")
 _HEAD = re.compile(r"([^\s,()\[\]{}=:]+)(\(_*\))?:?")
 _IF = re.compile(r"\sif\b", re.IGNORECASE)
 _EXPECT = re.compile(r"\sexpect\b:?", re.IGNORECASE)
-# A value ends at a blank or a comma, but `3 x 3` and `1,024` each stay in one piece.
+# A value ends at a blank or a comma, but `3 x 3` and `1,024` each stay in one piece. So does the
+# size in `conv 32 3,3` and `pad=1,2`, whose second number must not be taken for the stride.
 _ARGUMENT = re.compile(
-    r"(?:([\w-]++)\s*=(?!=)\s*)?([^\s,]+(?:(?<=\d)(?:\s+[xX×]\s+\d[^\s,]*|,\d{3}\b))*)"
+    r"(?:([\w-]++)\s*=(?!=)\s*)?"
+    r"((?:(?<=\d\s)|(?<==))\d+(?:,\d+)+(?![^\s,])"
+    r"|[^\s,]+(?:(?<=\d)(?:\s+[xX×]\s+\d[^\s,]*|,\d{3}\b))*)"
 )
 _CALL_ARGUMENT = re.compile(r"(?:(\w+)\s*=(?!=)\s*)?([^\s,](?:[^,]*[^\s,])?)")
 _CLAIM = re.compile(r"(?<!\w)(\w+)\s*(<=|>=|==|[=<>≤≥])")

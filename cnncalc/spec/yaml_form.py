@@ -17,6 +17,7 @@ from cnncalc.wording import did_you_mean, listing, quoted
 TOP_KEYS = ("name", "framework", "input", "vars", "blocks", "layers", "output", "expect", "budget")
 _SYNONYMS = {"inputs": "input", "input_shape": "input", "outputs": "output"}
 _AXES = ("depth", "height", "width", "length", "channels")
+_AXIS_LETTERS = {axis[0]: axis for axis in _AXES}
 _REMARKS = ("description", "$schema")
 _BOUND = re.compile(r"\s*(<=|>=|[<>≤≥])?(.*)", re.DOTALL)
 
@@ -106,11 +107,14 @@ class _Reader:
     def inputs(self, tree: Tree) -> list[tuple[str | None, Argument]]:
         """One shape, a shape for each label, or one shape whose axes are named."""
         parts = {(key.text or "").lower(): value for key, value in tree.pairs or []}
-        if len(parts) > 1 and parts.keys() <= set(_AXES):
-            sizes = [self.value_text(parts[axis]) for axis in _AXES if axis in parts]
-            if "channels" not in parts and "depth" in parts:  # the textbook's word for channels
+        axes = {_AXIS_LETTERS.get(word, word): value for word, value in parts.items()}
+        if axes.keys() == {"size", "channels"}:
+            axes["height"] = axes["width"] = axes.pop("size")
+        if len(axes) > 1 and axes.keys() <= set(_AXES) and all(map(_is_size, axes.values())):
+            sizes = [self.value_text(axes[axis]) for axis in _AXES if axis in axes]
+            if "channels" not in axes and "depth" in axes:  # the textbook's word for channels
                 sizes.append(sizes.pop(0))
-            elif "channels" not in parts:
+            elif "channels" not in axes:
                 sizes.append("1")
             self.spec.framework = self.spec.framework or "keras"
             if self.spec.framework == "torch":
@@ -145,7 +149,8 @@ class _Reader:
 
     def read_mapping(self, tree: Tree, pairs: Pairs, body: list[Statement], depth: int) -> None:
         typed = [pair for pair in pairs if plain_key(pair[0].text or "") in ("type", "kind")]
-        key, value = (typed or pairs)[0]
+        unnamed = [pair for pair in pairs if plain_key(pair[0].text or "") not in ("name", "label")]
+        key, value = (typed or unnamed or pairs)[0]
         others = [pair for pair in pairs if pair[0] is not key]
         head = self.fragment(value if typed else key)
         _, word, _ = statements.opening(head)
@@ -206,6 +211,11 @@ class _Reader:
                 make_claim(key.text or "", bound[1] or "=", bound[2], self.span(key, value))
             )
         return tuple(claims)
+
+
+def _is_size(tree: Tree) -> bool:
+    """`{c: 3, d: 32}` names axes, but `{c: 8x8x3, d: 8x8x1}` names two inputs."""
+    return tree.text is not None and not re.search(r"\d\s*[xX×,]", tree.text)
 
 
 def _holds_anchors(tree: Tree) -> bool:
