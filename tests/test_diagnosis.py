@@ -87,6 +87,8 @@ def test_json_holds_the_layers_before_the_fault():
         ("input 100x3; conv1d 4 3; maxpool 2", "rank-mismatch", "maxpool 2", ["maxpool1d"]),
         ("input 8x8x3; flatten; conv 4 3", "rank-mismatch", "conv 4 3", ["remove flatten"]),
         ("input 100; reshape 7x7x2", "shape-mismatch", "7x7x2", []),
+        ("input 9; dense 90; relu; reshape 7x7x2", "shape-mismatch", "7x7x2", ["units=98"]),
+        ("input 3x8x8; conv 11 3; pixelshuffle 2", "groups-not-dividing", "2", ["filters=12"]),
         ("input 98; reshape 7x7x3", "shape-mismatch", "7x7x3", ["shape=7x7x2"]),
         ("input 4x4x1; crop 2", "empty-output", "2", ["5×5×1"]),
         ("input 2x2x1; pad 2 mode=reflect", "padding-too-large", "mode=reflect", ["replicate"]),
@@ -126,6 +128,28 @@ def test_a_fault_in_a_block_names_the_calls_and_a_fix_for_that_call():
         "`conv 32 1 stride=2`" in fix and "only for the call on line 5" in fix
         for fix in found.fixes
     )
+
+
+def test_a_fix_in_a_loop_is_offered_once_and_says_that_every_turn_changes():
+    found = fault("input 8x8x3\nfor c in 8, 16, 32, 64:\n  conv c 3")
+    assert [fix for fix in found.fixes if "pad=" in fix] == [
+        "set `pad=same` on conv2d_3 (line 3), each time it runs"
+    ]
+
+
+def test_the_same_edits_in_another_order_are_not_another_fix():
+    fixes = cnncalc.load("inception_v3", input="3x32x32").diagnostics[0].fixes
+    assert len({frozenset(fix.split(", and ")) for fix in fixes}) == len(fixes) > 1
+
+
+def test_a_missing_flatten_is_not_mended_with_a_huge_input():
+    assert fault("input 3x8x8; Conv2d(3, 4, 3); Linear(144, 2)").help == (
+        "insert `flatten` before dense"
+    )
+
+
+def test_the_article_suits_the_size():
+    assert fault("input 8x8x3; conv 1 11").message == "an 11×11 kernel does not fit an 8×8 input"
 
 
 def random_chain(rng):

@@ -1,5 +1,6 @@
 """Edits that might mend a fault. They are only ideas: `fixes` tries each before it is offered."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import islice
 from math import prod
@@ -21,7 +22,7 @@ class Candidate(NamedTuple):
     text: str
     edits: Mapping[Hashable, Edit] = {}
     inputs: Mapping[str, Shape] = {}
-    only: str = ""  # the words that narrow an edit in a block to one call of it
+    reach: str = ""  # for a line that runs several times, the words that say which runs change
 
 
 def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
@@ -38,12 +39,15 @@ def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
         found = ideas.for_declared_size()
     # A layer in a standard block has no site: the user cannot edit it.
     editable = [idea for idea in found if None not in idea.edits]
-    yield from editable
+    runs = Counter(place.origin.site for place in (*network.nodes, fault))
+    for idea in editable:
+        is_repeated = any(runs[site] > 1 for site in idea.edits)
+        yield idea._replace(reach=", each time it runs") if is_repeated else idea
     call = next((call.span for call in fault.origin.calls[::-1] if call.span), None)
     for idea in editable:
         if call and idea.edits.keys() == {fault.origin.site}:
             edits = {fault.origin.this_call: idea.edits[fault.origin.site]}
-            yield idea._replace(edits=edits, only=f", only for the call on line {call.line}")
+            yield idea._replace(edits=edits, reach=f", only for the call on line {call.line}")
 
 
 def trunk(node: Node) -> Iterator[Node]:
@@ -167,8 +171,12 @@ class _Ideas:
                 return
         yield from self.remedies()
         groups = getattr(layer, "groups", 1)
+        if isinstance(layer, resize.PixelShuffle):
+            groups = layer.factor**layer.rank
         if fault.misfit.rule == "groups-not-dividing":
             wanted = max(round(self.framework.split(source.shape)[0] / groups), 1) * groups
+        elif isinstance(layer, rearrange.Reshape) and len(source.shape) == 1:
+            wanted = max(prod(layer.shape), 0)  # with a -1, no one size is wanted
         if wanted:
             yield from self.widths(source, wanted)
 

@@ -6,7 +6,7 @@ from itertools import islice
 from cnncalc.analysis.candidates import Candidate, candidates
 from cnncalc.analysis.resizing import resizing_fix
 from cnncalc.analysis.trials import Trials
-from cnncalc.network import Edit, Network
+from cnncalc.network import Changes, Edit, Network
 
 Edits = Mapping[Hashable, Edit]
 
@@ -23,16 +23,20 @@ def fixes(network: Network) -> list[str]:
 def _working(network: Network, trials: Trials) -> Iterator[str]:
     """Single edits that work. If there are none, the shortest chains: one fault may hide more."""
     stuck: list[tuple[Network, list[Candidate]]] = [(network, [])]
+    seen: list[Changes] = []  # the turns of a loop, or edits in another order, give the same
     for _ in range(_CHAIN):
         further, offered = [], set()
         for broken, steps in stuck:
             for idea, changed in _tried(broken, trials):
+                if changed.changes in seen:
+                    continue
+                seen.append(changed.changes)
                 chain = [*steps, idea]
                 if changed.fault:
                     further.append((changed, chain))
                 elif chain[0].text not in offered:
                     offered.add(chain[0].text)
-                    yield ", and ".join(step.text + step.only for step in chain)
+                    yield ", and ".join(step.text + step.reach for step in chain)
         if offered:
             return
         stuck = further

@@ -46,11 +46,12 @@ def resizing_fix(network: Network) -> str | None:
 
 
 def _may_be_the_size(network: Network, fault: Fault) -> bool:
-    """No size mends the number of a tensor's axes, or the channels of a feature map."""
+    """No size mends the number of a tensor's axes, a map's channels, or a missing flatten."""
     misfit, shape = fault.misfit, fault.inputs[0].shape if fault.inputs else ()
     channel_axis = 0 if network.framework.channels_first else len(shape) - 1
     is_about_channels = len(shape) > 2 and misfit.axis == channel_axis and not misfit.shortfall
-    return misfit.rule != "rank-mismatch" and not is_about_channels
+    is_unflattened = len(shape) > 2 and fault.layer.kind == "dense"
+    return misfit.rule != "rank-mismatch" and not is_about_channels and not is_unflattened
 
 
 def _batches(sizes: range) -> Iterator[range]:
