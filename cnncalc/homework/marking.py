@@ -1,7 +1,7 @@
 """Marking answers, and naming the slip behind a wrong one."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from cnncalc.analysis.amounts import BadAmount
@@ -21,6 +21,7 @@ from cnncalc.homework import slips
 from cnncalc.homework.beliefs import Beliefs, Key
 from cnncalc.homework.matching import Matcher, Reading
 from cnncalc.homework.sheet_files import read_sheet
+from cnncalc.layers import Shape
 from cnncalc.network import Network, Node
 
 _NO_ANSWER = ("", "?", "??", "???", "...", "…")
@@ -187,7 +188,7 @@ class Marker:
         if quantity == "shape":
             return slips.shape_slips(node or network.outputs[0])
         if quantity == "rf":
-            return slips.field_slips(network, node or network.last_placed or network.inputs[0])
+            return iter(self._field_slips.get(node or network.last_placed or network.inputs[0], ()))
         right = count_of(network, subject, quantity, self.convention)
         if quantity == "memory":
             return slips.memory_slips(right, (node or network).counts.stored, self.convention)
@@ -195,6 +196,10 @@ class Marker:
         if len(nodes) == 1:
             return self._count_slips(nodes[0], quantity, right)
         return self._summed_slips(nodes, quantity, right)
+
+    @cached_property
+    def _field_slips(self) -> dict[Node, list[tuple[str, Shape]]]:
+        return slips.field_slips(self.network)
 
     def _count_slips(self, node: Node, quantity: str, right: int) -> slips.Outcomes:
         if quantity in ("macs", "flops"):

@@ -1,6 +1,7 @@
 """The usual slips, and the answer that each one would give for a layer."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import repeat
 from math import prod
 
 from cnncalc.analysis.claims import Convention, Subject, Value, measure
@@ -194,30 +195,37 @@ def memory_slips(right: int, stored: int, convention: Convention) -> Outcomes:
     yield "decimal-units", right * 1024**power // 1000**power
 
 
-def field_slips(network: Network, node: Node) -> Outcomes:
-    """The recurrence r += (F − 1)×j, run wrongly along the branch that has the widest field."""
-    path: list[Node] = []
-    while node.inputs:
-        path += [node] if node.result.windows else []
-        node = max(node.inputs, key=lambda n: measure(network, Subject(n), "rf") or ())
-    steps = [step.result.windows for step in reversed(path)]
-    axes = [[w for w in axis if isinstance(w, Window)] for axis in zip(*steps)]
-    if not axes or any(len(windows) < len(path) for windows in axes):
-        return
-    is_pool = [isinstance(step.layer, pool.Pool) for step in reversed(path)]
-    ways: dict[str, Callable[[list[Window]], int]] = {
-        "ignored-jump": lambda ws: _field([w._replace(stride=1) for w in ws]),
-        "jump-too-early": lambda ws: _field(ws, early=True),
-        "kernel-only": lambda ws: ws[-1].kernel,
-        "ignored-dilation": lambda ws: _field([w._replace(dilation=1) for w in ws]),
-        "ignored-pooling": lambda ws: _field([w for w, skip in zip(ws, is_pool) if not skip]),
+# Each slip in the field is the recurrence r += (F − 1)×j, run on a window that is seen wrongly.
+_FIELD_SLIPS: dict[str, Callable[[Window, Node], Window]] = {
+    "ignored-jump": lambda w, node: w._replace(stride=1),
+    "jump-too-early": lambda w, node: w._replace(dilation=w.dilation * w.stride),
+    "ignored-dilation": lambda w, node: w._replace(dilation=1),
+    "ignored-pooling": lambda w, node: Window(w.size) if isinstance(node.layer, pool.Pool) else w,
+}
+_Trail = dict[str, list[tuple[int, int]]]  # for each slip, the field and jump on each axis
+
+
+def field_slips(network: Network) -> dict[Node, list[tuple[str, Shape]]]:
+    """The wrong fields of every layer, along the branch that has the widest field."""
+    trails: dict[Node, _Trail | None] = {}  # None past a window that the recurrence cannot take
+    for node in network.nodes:
+        widest = max(
+            node.inputs, key=lambda n: measure(network, Subject(n), "rf") or (), default=None
+        )
+        trail = trails[widest] if widest else {}
+        trails[node] = _onward(trail, node) if trail is not None and node.result.windows else trail
+    return {
+        node: [(name, tuple([size for size, _ in axes])) for name, axes in (trail or {}).items()]
+        for node, trail in trails.items()
     }
-    yield from ((name, tuple(map(way, axes))) for name, way in ways.items())
 
 
-def _field(windows: Sequence[Window], early: bool = False) -> int:
-    size = jump = 1
-    for window in windows:
-        size += (window.extent - 1) * jump * (window.stride if early else 1)
-        jump *= window.stride
-    return size
+def _onward(trail: _Trail, node: Node) -> _Trail | None:
+    windows = [window for window in node.result.windows if isinstance(window, Window)]
+    if len(windows) < len(node.result.windows):
+        return None
+    onward = {"kernel-only": [(window.kernel, 1) for window in windows]}
+    for name, seen in _FIELD_SLIPS.items():
+        axes = zip(trail.get(name) or repeat((1, 1)), [seen(w, node) for w in windows])
+        onward[name] = [(r + (w.extent - 1) * j, j * w.stride) for (r, j), w in axes]
+    return onward
