@@ -64,6 +64,7 @@ SAME_SHEET = {
     "without_flatten.csv": relabelled(1, 2, 3, 4),
     "from_zero.csv": relabelled(0, 1, 2, 3),
     "kinds.csv": relabelled("Conv 1", "pool1", "Conv 2", "Dense"),
+    "prose.csv": relabelled("1. Conv + ReLU", "Pooling layer", "Conv layer 2", "Fully connected"),
     "shorthand.csv": relabelled("CONV5-8", "POOL2", "CONV3-16", "FC-10"),
     "fused.csv": PLAIN.replace("p1,", "ReLU,30x30x8,0\np1,"),
     "unnamed.csv": "".join(line.partition(",")[2] + "\n" for line in PLAIN.splitlines()),
@@ -87,10 +88,8 @@ def test_every_form_gives_the_same_marks(folder, name):
     found = [(a["layer"], a["quantity"], a["given"], a["ok"] or a["mistake"]) for a in sheet["answers"]]  # fmt: skip
     assert found == MARKS
     assert (sheet["file"], sheet["score"], sheet["out_of"]) == (name, 5, 9)
-    is_assumed = (
-        name.split(".")[0] in "without_flatten from_zero kinds shorthand fused unnamed list"
-    )
-    assert bool(sheet["notes"]) == is_assumed
+    noted = {"without_flatten", "from_zero", "kinds", "prose", "shorthand", "fused", "unnamed", "list"}  # fmt: skip
+    assert bool(sheet["notes"]) == (name.split(".")[0] in noted)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +112,11 @@ def test_a_rounded_count_is_right_to_its_digits(text, is_right):
     assert read_amount(text).covers(25_557_032) == is_right
 
 
+def test_working_in_brackets_is_no_factor():
+    assert read_amount("320 (288 + 32)").value == read_amount("32 (9 + 1)").value == 320
+    assert read_amount("7,850 ((784 + 1) × 10)").value == 7850
+
+
 @pytest.mark.parametrize(
     "text", ["many", "1.5", "-3", "5,4,0", "608.000", "7/0", "9^9^9", "1" * 300]
 )
@@ -125,7 +129,7 @@ def test_what_is_no_count(text):
     "text",
     ["26x26x32", "26×26×32", "26*26*32", "26 X 26 X 32", "(None, 26, 26, 32)", "[-1, 26, 26, 32]",
      "[(None, 26, 26, 32)]", "26, 26, 32", "torch.Size([26, 26, 32])", "H=26, W=26, C=32",
-     r"$26\times26\times32$", "N x 26 x 26 x 32", "26 by 26 by 32"],
+     r"$26\times26\times32$", "N x 26 x 26 x 32", "26 by 26 by 32", "26x26x32 = 21,632"],
 )  # fmt: skip
 def test_ways_to_write_a_shape(text):
     assert read_sizes(text) == (26, 26, 32)

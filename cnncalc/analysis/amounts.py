@@ -23,6 +23,7 @@ _SIGNS = str.maketrans(
 _NOUN = r" ?(?:param(?:eter)?s?|weights?|bias(?:es)?|macs?|flops?|pixels?|px|units?|neurons?)$"
 _NUMBER = r"\+?([\d.,' _]*\d)\.?(?:e([+-]?\d\d?))? ?([a-z]*)"
 _GROUPED = r"[1-9]\d{0,2}(?P<mark>[.,' _])(?:\d\d(?P=mark))*\d{3}(?:(?P=mark)\d{3})*"
+_VOLUME = r"(?<=[\d)\]]) ?= ?[\d,]+$"  # as in `26x26x32 = 21,632`
 _BATCH = r"(?:none|null|batch(?:[ _]?size)?|bs|[nbm?]|-1) ?[,;*x ] ?(?:[*x] ?)?"
 
 
@@ -51,7 +52,7 @@ def read_amount(text: str, is_bytes: bool = False) -> Amount:
     try:
         if match := re.fullmatch(_NUMBER, plain):
             return _number(match[1], match[2], _unit(match[3], is_bytes))
-        return _exactly(_calculated(plain))
+        return _exactly(_calculated(_without_working(plain)))
     except (KeyError, ExpressionError):
         example = "a size such as 4096 or 512MB" if is_bytes else "a number such as 54,090 or 25.6M"
         raise BadAmount(f"{quoted(text)} is not {example}") from None
@@ -60,7 +61,8 @@ def read_amount(text: str, is_bytes: bool = False) -> Amount:
 @lru_cache(maxsize=4096)
 def read_sizes(text: str, is_vector: bool = False) -> Shape:
     """A shape without its batch axis. For a vector, `5,408` and `13*13*32` are one size."""
-    plain = _result(text).removeprefix("torch.size").removeprefix("tensorshape")
+    written = text if is_vector else re.sub(_VOLUME, "", text)
+    plain = _result(written).removeprefix("torch.size").removeprefix("tensorshape")
     while plain[:1] + plain[-1:] in ("()", "[]"):
         plain = plain[1:-1].strip()
     plain = re.sub(rf"^{_BATCH}|,$|{_NOUN}", "", plain).strip()
@@ -80,6 +82,12 @@ def _result(text: str) -> str:
     plain = re.sub(r"\\times|\\cdot", "*", text.lower()).translate(_SIGNS)
     plain = re.sub(r"\b[hwdc] ?= ?", "", plain)  # H=26, W=26, C=32
     return " ".join(plain.rpartition("=")[2].split())
+
+
+def _without_working(text: str) -> str:
+    """In `320 (288 + 32)` the bracket repeats the number, and is no factor as in `32 (9 + 1)`."""
+    shown = re.fullmatch(r"([\d,]+) \(.*\)", text)
+    return shown[1] if shown and _calculated(shown[1]) ** 2 == _calculated(text) else text
 
 
 def _exactly(number: int) -> Amount:

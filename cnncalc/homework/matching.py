@@ -17,6 +17,7 @@ from cnncalc.spec.shorthand import read_shorthand
 from cnncalc.wording import listing, plural, quoted
 
 _TOTAL = re.compile(r"(?:(?:grand )?(?:totals?|sum|overall)(?![a-z])|(?=trainable))(.*)", re.I)
+_BESIDE_THE_KIND = r"(?i)^\d+[.):] ?| layer\b| ?\+.*"  # as in `1. Conv layer + ReLU`
 _NOT_ASKED = re.compile(r"(?:non.?trainable|optimizer) param", re.I)  # the rest of Keras's totals
 
 
@@ -133,6 +134,7 @@ class Matcher:
     def _family(self, row: Row) -> str:
         """From `conv2d_3 (Conv2D)`, `Conv 2`, `CONV5-10` or the cut-off `x (MaxPoo…`."""
         name, _, title = row.label[:200].partition("(")
+        name = re.sub(_BESIDE_THE_KIND, "", name)
         for word in (title.strip(" )…"), name.strip(), re.sub(r"[\W_]*\d*\W*$", "", name)):
             shorthand = read_shorthand(word)
             plain = shorthand.kind if shorthand else word.replace(" ", "")

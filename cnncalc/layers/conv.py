@@ -69,7 +69,7 @@ class Convolution(Sliding, Linear):
 class Conv(Convolution):
     """A convolution. Each filter slides over the input and makes one output channel."""
 
-    kind, title, aliases = "conv", "Conv{}D", "convolution"
+    kind, title, aliases = "conv", "Conv{}D", "convolution convolutional"
     example = "input 32x32x3; conv 10 5x5 relu"
     positional: ClassVar[tuple[str, ...]] = ("filters", "kernel", "stride")
 
