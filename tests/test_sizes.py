@@ -117,3 +117,8 @@ def test_the_sizes_that_diagnostics_offer_work():
                 assert works(spec, shape), spec
                 offered += 1
     assert offered > 10
+
+
+def test_no_size_is_called_the_nearest_where_the_list_ends_before_the_present_one():
+    found = cli_json("sizes", "-e", "input 28x28x1; conv 8 5", "--up-to", 8)
+    assert (found["valid"], found["nearest"]) == ([5, 6, 7, 8], [])

@@ -37,7 +37,9 @@ class Sizes(NamedTuple):
 
     @property
     def nearest(self) -> list[int]:
-        """The working sizes just below and just above the present one."""
+        """The working sizes just below and just above the present one, if it was reached."""
+        if self.present > self.up_to:
+            return []
         below, above = bisect_left(self.valid, self.present), bisect_right(self.valid, self.present)
         return self.valid[max(below - 1, 0) : below] + self.valid[above : above + 1]
 
