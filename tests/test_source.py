@@ -54,6 +54,13 @@ def test_a_keras_class_that_holds_a_built_model_and_does_not_call_it():
     assert read(KERAS + text.replace("keras.Input([2]), ", ""), "8").counts.params == 18
 
 
+@pytest.mark.parametrize("layer", ["MaxPooling2D()", "Resizing(4, 4)", "GroupNormalization(2)"])
+def test_a_keras_layer_is_channels_last_unless_it_says_otherwise(layer):
+    first = "layers.Conv2D(4, 3, data_format='channels_first')"
+    found = refused(KERAS + f"keras.Sequential([{first}, layers.{layer}])")
+    assert "this layer is channels_last" in found.message
+
+
 def test_the_file_is_not_run(folder):
     text = TORCH + "open('ran', 'w').close()\nnet = nn.Sequential(nn.Conv2d(3, 4, 3))"
     (folder / "model.py").write_text(text)

@@ -186,7 +186,8 @@ class Leaf(Layer):
         if things_in([self.settings]):
             raise TypeError
         self.data_format = self.settings.get("data_format")
-        self.entry = Entry({"class_name": self.base, "config": self.settings})
+        if self.data_format is None:
+            self.settings.pop("data_format", None)
         written: dict[str, int | str] = {key: key for key in named}
         written |= dict(zip(keys, range(len(given))))
         self.spans = {
@@ -205,7 +206,9 @@ class Leaf(Layer):
         r, builder = graph.r, graph.builder
         framework = builder.network.framework
         translator = r.memo.setdefault(framework, Translator(framework, is_keras_2=False))
-        layers = translator.layers(r.check(self).entry, self.trainable and graph.trains)
+        config = _defaults(self.base) | self.settings if framework.channels_first else self.settings
+        entry = Entry({"class_name": r.check(self).base, "config": config})
+        layers = translator.layers(entry, self.trainable and graph.trains)
         if self.base == "Flatten" and self.data_format == "channels_first":
             move = Permute(axes=(*range(2, len(inputs[0].shape) + 1), 1))
             inputs = [builder.add(move, inputs, origin._replace(site=None))]
@@ -219,6 +222,14 @@ class Leaf(Layer):
                     raise SpecError(message, self.span, "make it in `__init__`", "unsupported")
             inputs = [node]
         return inputs[0]
+
+
+def _defaults(name: str) -> Keywords:
+    """Keras's defaults are for channels last, even in a model whose other layers say otherwise."""
+    row = CLASSES[name]
+    if row.kind == "groupnorm" or (row.rank and row.kind != "dropout"):
+        return {"data_format": "channels_last"}
+    return {"axis": -1} if "axis" in row.positional.split() else {}
 
 
 def _is_built(part: Thing) -> bool:
