@@ -229,6 +229,8 @@ def test_a_budget_for_no_file_does_not_pass():
     result = cli("lint")
     assert result.exit_code == 2 and "`nets/old.cnn`, which matches no file" in result.stderr
     assert status("nets/new.cnn") == 0
+    configure('exclude = ["*.py"]\nper-file."model.*".max-params = "1k"', **{"a/model.py": TORCH})
+    assert status() == 0  # this budget is for a run that names the model
 
 
 def test_a_hook_checks_what_a_plain_run_would():

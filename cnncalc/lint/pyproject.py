@@ -52,9 +52,8 @@ def read_project(path: str) -> Project | None:
     try:
         document = tomllib.loads(source.text)
     except (ValueError, RecursionError) as error:
-        advice = 'a value with a unit needs quotes, as in params = "25M"' * (
-            "newline" in str(error)
-        )
+        has_unit = "newline" in str(error)  # which is what it wants after the number
+        advice = 'a value with a unit needs quotes, as in params = "25M"' if has_unit else ""
         raise SpecError(f"this is not valid TOML: {error}", None, advice, "syntax", path) from None
     return _Reader(source).document(document)
 

@@ -55,18 +55,16 @@ def lint(
     a hook was handed, and only those count that a run without sources would check.
     """
     planner = _Planner(Projects(config), given)
-    if sources:
-        jobs = list(planner.jobs(sources, [] if skip_unrelated else sources))
-    else:
+    named = [] if skip_unrelated else sources
+    if not sources:
         project = planner.projects.of(".")
-        sources = [os.path.join(project.folder, path) for path in project.paths]
-        jobs = list(planner.jobs(project.sources(), sources))
-        if project.paths or project.folder == ".":  # else only a part of the project is checked
-            project.check_budgets_apply([job.name for job in jobs if isinstance(job, Job)])
-    outcomes = [outcome for outcome in _check_all(jobs) if outcome]
+        project.check_budgets_apply()
+        sources = project.sources()
+        named = [os.path.join(project.folder, path) for path in project.paths]
+    outcomes = [outcome for outcome in _check_all([*planner.jobs(sources, named)]) if outcome]
     if not outcomes and not skip_unrelated:
         advice = "a folder is searched for .cnn and YAML specs, and for models; or name a file"
-        raise SpecError(f"there is nothing to check in {listing(sources or '.')}", advice=advice)
+        raise SpecError(f"there is nothing to check in {listing(named or '.')}", advice=advice)
     checked = [outcome for outcome in outcomes if not outcome.may_skip]
     skipped = [outcome.findings[0] for outcome in outcomes if outcome.may_skip]
     if not checked and not skip_unrelated:  # a run that checks nothing must not pass

@@ -8,6 +8,7 @@ from itertools import compress
 from typing import NamedTuple
 
 from cnncalc.diagnostics import Span, SpecError
+from cnncalc.lint.discovery import walk
 from cnncalc.lint.rules import DEFAULT, GROUPS, RULES, plain_word, rules_for
 from cnncalc.network import Claim
 from cnncalc.wording import quoted
@@ -89,13 +90,16 @@ class Project(NamedTuple):
             found += [path for path in paths if not self.excludes(path)]
         return found if self.paths else ["."]
 
-    def check_budgets_apply(self, paths: Sequence[str]) -> None:
+    def check_budgets_apply(self) -> None:
         """A budget under a mistyped or outdated pattern would pass for ever."""
         for pattern, own in self.per_file:
-            if own.budgets and not any(self._covering(path, [pattern])[0] for path in paths):
+            if not own.budgets or os.path.exists(os.path.join(self.folder, pattern)):
+                continue
+            files = (path for path in walk(self.folder, lambda _: False) if isinstance(path, str))
+            if not any(self._covering(path, [pattern])[0] for path in files):
                 message = f"this budget is for {quoted(pattern, 200)}, which matches no file"
-                advice = "correct the pattern, or see that `paths` and `exclude` let the file in"
-                raise SpecError(message, next(iter(own.budgets.values())).span, advice)
+                span = next(iter(own.budgets.values())).span
+                raise SpecError(message, span, "correct the pattern, or remove the budget")
 
     def lists(self, path: str) -> bool:
         return not self.paths or any(self._covering(path, [f"/{entry}" for entry in self.paths]))
