@@ -105,7 +105,7 @@ FIRING = {
     "framework-refuses": [
         (TORCH + "conv 8 3 stride=2 pad=same", "`pad=1`"),
         (TORCH + "maxpool 3 stride=1 pad=2", "`pad=1`"),
-        (TORCH + "maxpool 2 stride=1 pad=same", "insert `pad ((0, 1), (0, 1))`"),
+        (TORCH + "maxpool 2 stride=1 pad=same", "insert `pad2d ((0, 1), (0, 1))`"),
         (KERAS + "conv 8 3 stride=3 dilation=2", "stride of 3 together with a dilation of 2"),
         (MAP + "Conv2D(8, 3, padding=1)", "`same` or `valid`"),
     ],

@@ -72,7 +72,7 @@ def _torch_padding(node: Node, layer: Sliding, network: Network) -> Finding | No
 
 def _in_numbers(node: Node, layer: Sliding, network: Network) -> str:
     """How to get the same size without the word."""
-    windows = [w for w in node.result.windows if isinstance(w, Window | Transposed)]
+    windows = _windows(node)
     pads = [max(window.left, window.right) for window in windows]
     even = [window._replace(left=pad, right=pad) for window, pad in zip(windows, pads)]
     short = [window.output - padded.output for window, padded in zip(windows, even)]
@@ -81,10 +81,19 @@ def _in_numbers(node: Node, layer: Sliding, network: Network) -> str:
         extras = [w.extra + n for w, n in zip(windows, short) if isinstance(w, Transposed)]
         settings |= {"output_pad": graph.one_or_all(extras)} if any(extras) else {}
     elif any(short) or layer.pad == "causal":
-        margins = tuple((window.left, window.right) for window in windows)
-        step = network.dialect.step(resize.Pad(size=margins), node.inputs)
+        step = _margins_as(resize.Pad, node, network)
         return f"insert `{step}` before it, and set {graph.setting(node, network, pad=0)}"
     return f"set {graph.setting(node, network, **settings)}, which gives the same size"
+
+
+def _windows(node: Node) -> list[Window | Transposed]:
+    return [window for window in node.result.windows if isinstance(window, Window | Transposed)]
+
+
+def _margins_as(kind: type[Layer], node: Node, network: Network) -> str:
+    """The layer's padding, written as a layer of its own."""
+    margins = tuple((window.left, window.right) for window in _windows(node))
+    return network.dialect.step(kind(len(margins), size=margins), node.inputs)
 
 
 def _torch_output_pad(node: Node, layer: Sliding, network: Network) -> Finding | None:
@@ -128,9 +137,7 @@ def _in_keras(node: Node, layer: Sliding, network: Network) -> Finding | None:
     if is_number or (is_causal and (layer.kind, layer.rank) != ("conv", 1)):
         message = f"Keras takes only `same` or `valid` as the padding of {node.title}"
         kind = resize.Crop if isinstance(layer, conv.ConvTranspose) else resize.Pad
-        windows = [w for w in node.result.windows if isinstance(w, Window | Transposed)]
-        margins = tuple((window.left, window.right) for window in windows)
-        step = network.dialect.step(kind(layer.rank, size=margins), node.inputs)
+        step = _margins_as(kind, node, network)
         place = "before" if kind is resize.Pad else "after"
         fix = f"set {graph.setting(node, network, pad='valid')}, and insert `{step}` {place} it"
         return Finding(node, message, fix, "pad")

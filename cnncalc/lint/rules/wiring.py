@@ -117,6 +117,7 @@ def unused_layer(network: Network) -> Iterator[Finding]:
 
     The layer is counted and computed, but never trained. Usually a later line restarts from the
     wrong label, or a branch was left out of its join. A dead branch is reported once, at its end.
+    Keras leaves such a branch out of its model, so in Keras code it is not seen.
     """
     ends = [node for node, readers in zip(network.nodes, network.consumers) if not readers]
     outputs = set(network.outputs)
@@ -128,11 +129,12 @@ def unused_layer(network: Network) -> Iterator[Finding]:
         branch = _claim([end], seen)
         if all(isinstance(node.layer, rearrange.Selection) for node in branch):
             continue  # the part of a split that is not needed
-        params = plural(sum([node.counts.params for node in branch]), "parameter")
-        cost = f", which leaves {plural(len(branch), 'layer')} with {params} idle"
+        params = sum([node.counts.params for node in branch])
+        idle = f"{plural(len(branch), 'layer')} with {plural(params, 'parameter')}"
+        cost = f", which leaves {idle} idle" if params else ""
         yield Finding(
             end,
-            f"nothing uses the output of {end.name}{cost if end.inputs else ''}",
+            f"nothing uses the output of {end.name}{cost}",
             f"pass {end.name} to a later layer, make it an output, or remove it",
             mark="leads nowhere",
         )
