@@ -77,6 +77,7 @@ def test_json_holds_the_layers_before_the_fault():
             ["insert `flatten`"],
         ),
         ("framework torch; input 8x8x3; Conv2d(3, 4, 3)", "declared-size-mismatch", "3", ["3×8×8"]),
+        ("framework torch; input 8x8x1; Conv2d(3, 4, 3)", "declared-size-mismatch", "3", ["3×8×8"]),
         ("input 8x8x4; conv 4 3; add x", "shape-mismatch", "add x", ["pad=same"]),
         (
             "input 8x8x4; conv 6 3 same; add x",

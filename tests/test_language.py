@@ -107,6 +107,11 @@ def test_a_star_in_a_kernel_multiplies_only_in_python_or_an_expression():
     assert column(spec, "shape") == [[27, 27, 4], [26, 26, 4], [24, 24, 1]]
 
 
+@pytest.mark.parametrize("window", ["2x2/2", "2/2", "3x3+2"])
+def test_a_stride_as_papers_write_it_is_not_taken_for_arithmetic(window):
+    assert "stride=2" in refusal(f"input 8x8x1; maxpool {window}").help
+
+
 def test_inputs_may_be_labelled_with_the_letters_of_axes():
     spec = "input: {c: 8x8x3, d: [8, 8, 1]}\nlayers: [c -> concat d]"
     assert column(spec, "shape") == [[8, 8, 4]]
@@ -319,6 +324,12 @@ def test_another_input_keeps_the_framework():
     assert "reordered" in found["notes"][0]
     assert cnncalc.loads("flatten", input="8x8").inputs[0].shape == (8, 8, 1)
     assert column("conv 4 3", "shape", input=(8, 8, 3)) == [[6, 6, 4]]
+
+
+def test_an_image_with_other_colours_is_reordered_too():
+    assert column("input 28x28x1; conv 4 3", "params", input="3x32x32") == [112]
+    assert column("input 3x32x32; conv 4 3", "shape", input="28x28x1") == [[4, 26, 26]]
+    assert column("input 16x8x8; conv 4 3", "shape", input="32x32x4") == [[4, 30, 2]]
 
 
 def test_claims_parse_in_both_forms():

@@ -39,7 +39,7 @@ def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
         found = ideas.for_declared_size()
     # A layer in a standard block has no site: the user cannot edit it.
     editable = [idea for idea in found if None not in idea.edits]
-    runs = Counter(place.origin.site for place in (*network.nodes, fault))
+    runs = Counter([fault.origin.site, *[node.origin.site for node in network.nodes]])
     for idea in editable:
         is_repeated = any(runs[site] > 1 for site in idea.edits)
         yield idea._replace(reach=", each time it runs") if is_repeated else idea
@@ -193,7 +193,7 @@ class _Ideas:
                 return
             if node.layer.kind == "input" and self.fault.misfit.rule == "declared-size-mismatch":
                 shape = reordered(node.shape, self.framework, wanted)
-                if shape == node.shape:
+                if self.framework.split(shape)[0] != wanted:
                     shape = self.framework.join(wanted, self.framework.split(shape)[1])
                 yield Candidate(f"use an input of {times(shape)}", inputs={node.name: shape})
 

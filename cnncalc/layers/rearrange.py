@@ -51,7 +51,7 @@ class Flatten(View):
 class Reshape(View):
     """Gives the values another shape, written without the batch axis. One size may be -1."""
 
-    kind, title, aliases = "reshape", "Reshape", "view"
+    kind, title = "reshape", "Reshape"
     example = "input 3136; reshape 7x7x64"
     positional = ("shape",)
 

@@ -4,6 +4,7 @@ from cnncalc.diagnostics import Span, SpecError
 from cnncalc.layers import Framework, Shape
 from cnncalc.wording import times
 
+FEW = 4  # no more than this many looks like channels
 _SPATIAL = {1: ["length"], 2: ["height", "width"], 3: ["depth", "height", "width"]}
 
 
@@ -34,8 +35,12 @@ def complete(shape: Shape, framework: Framework, rank: int | None, span: Span | 
 
 
 def reordered(shape: Shape, framework: Framework, channels: int | None) -> Shape:
-    """The shape in the framework's order, if the known channel count is only at the other end."""
-    other_channels, spatial = framework.flipped.split(shape)
-    if other_channels == channels != framework.split(shape)[0]:
-        return framework.join(other_channels, spatial)
+    """The shape in the framework's order, if its channels plainly stand at the other end.
+
+    They do if the known count is only there, or if a square image has changed its colours.
+    """
+    own, (other, spatial) = framework.split(shape)[0], framework.flipped.split(shape)
+    is_recoloured = spatial == (own, own) and max(other, channels or own) <= FEW < own
+    if other == channels != own or is_recoloured:
+        return framework.join(other, spatial)
     return shape

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.layers import KERAS, TORCH, Framework, Shape, values
-from cnncalc.network.inputs import complete, describe_input
+from cnncalc.network.inputs import FEW, complete, describe_input
 from cnncalc.spec.fragment import Fragment
 from cnncalc.spec.scope import Evaluator, Scope
 from cnncalc.spec.survey import first_rank, is_input_step, shape_argument, written_steps
@@ -16,7 +16,6 @@ _BATCH = re.compile(r"(?:None|none|null|N|-1)\s*[xX×, ]\s*(?:[xX×]\s+)?")
 _SEPARATOR = re.compile(
     r"\s*[×,]\s*|\s+[xX]\s+|(?<=[\d?)])\s*[xX]\s*(?=[\d?(-])|(?<=[\w?)])\s+(?=[\w?(])"
 )
-_FEW = 4  # no more than this many looks like channels
 
 
 class Declared(NamedTuple):
@@ -87,8 +86,8 @@ def implied_framework(shape: Shape, rank: int | None) -> Framework | None:
     if len(shape) == 3 and shape[1] == shape[2]:
         return TORCH
     is_map = len(shape) == 3 or (len(shape) == 2 and rank == 1)
-    if is_map and (shape[0] <= _FEW) != (shape[-1] <= _FEW):
-        return TORCH if shape[0] <= _FEW else KERAS
+    if is_map and (shape[0] <= FEW) != (shape[-1] <= FEW):
+        return TORCH if shape[0] <= FEW else KERAS
     return None
 
 

@@ -18,6 +18,7 @@ from cnncalc.spec.syntax import Argument, Step
 from cnncalc.wording import did_you_mean, quoted, times
 
 _STARRED = re.compile(r"\d{1,9}(?: ?\* ?\d{1,9}){1,2}")
+_WITH_STRIDE = re.compile(r"(\d+(?:[xX×]\d+)*)(?:/|(?<=[xX×]\d)\+)(\d+)")  # as papers write it
 _CACHED = 4096
 _layers: dict[tuple[object, ...], Bound] = {}  # equal steps share one Layer, and so its inference
 
@@ -83,7 +84,7 @@ class LayerStep:
     def add(self, builder: Builder, meaning: Meaning, label: str | None) -> Node:
         step, scope = self.step, self.scope
         layer, options = self._bound(meaning, builder.network.framework.name)
-        if not meaning.framework and self._unstar(options):
+        if not meaning.framework and self._reread_windows(options):
             layer, options = self._bound(meaning, builder.network.framework.name)
         if layer.kind == "activation" and not layer.activation:
             return self.inputs[0]
@@ -97,16 +98,19 @@ class LayerStep:
             scope.names[self.name] = node
         return node
 
-    def _unstar(self, options: tuple[str, ...]) -> bool:
-        """Outside Python, a kernel of `3*3` is 3x3 and never 9. Returns whether there was one."""
-        starred = [
-            n
-            for n, argument in enumerate(self.arguments)
-            if options[n] in ("kernel", "stride") and _STARRED.fullmatch(argument.text)
-        ]
-        for n in starred:
-            self.given[n] = self.given[n][0], tuple(map(int, self.arguments[n].text.split("*")))
-        return bool(starred)
+    def _reread_windows(self, options: tuple[str, ...]) -> bool:
+        """Outside Python, a kernel of `3*3` or `2x2/2` is no sum. Returns whether one changed."""
+        is_changed = False
+        for n, (option, (_, text, span)) in enumerate(zip(options, self.arguments)):
+            if option not in ("kernel", "stride") or text.isdecimal():
+                continue
+            if strided := _WITH_STRIDE.fullmatch(text):
+                advice = f"for a kernel and a stride, write `{strided[1]} stride={strided[2]}`"
+                raise self.scope.error(f"{quoted(text)} is not a size", span, advice)
+            if _STARRED.fullmatch(text):
+                self.given[n] = self.given[n][0], tuple(map(int, text.split("*")))
+                is_changed = True
+        return is_changed
 
     def options(self, meaning: Meaning, framework: str) -> tuple[str, ...]:
         """The options that the step sets."""
