@@ -56,6 +56,7 @@ CASES = [
     ("macs-for-flops", CONV, "flops", "216750"),
     ("forgot-positions", CONV, "macs", "750"),
     ("wrong-positions", CONV, "macs", "768000"),
+    ("ignored-stride", "input 28x28x1; conv 4 3 stride=2 pad=same", "shape", "28x28x4"),
     ("ignored-jump", STACK, "rf", "8"),
     ("jump-too-early", STACK, "rf", "29"),
     ("kernel-only", STACK, "rf", "5"),

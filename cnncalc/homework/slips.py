@@ -83,7 +83,9 @@ def shape_slips(node: Node) -> Outcomes:
     channels, spatial = framework.split(node.shape)
     if isinstance(layer, conv.Convolution | pool.Pool):
         for name, sizes in _size_slips(node.result.windows):
-            yield name, framework.join(channels, sizes)
+            # `same` padding is worked out from the stride, so without one the size would stay.
+            stays = name == "ignored-stride" and layer.pad in ("same", "causal")
+            yield name, framework.join(channels, x.spatial if stays else sizes)
     if isinstance(layer, conv.Convolution | merge.Concat | dense.Dense):
         yield "kept-input-depth", framework.join(x.channels, spatial)
     if isinstance(layer, conv.Convolution):
