@@ -117,6 +117,11 @@ def test_inputs_may_be_labelled_with_the_letters_of_axes():
     assert column(spec, "shape") == [[8, 8, 4]]
 
 
+def test_a_pytorch_call_without_its_input_size_is_told_so():
+    assert "`in_channels` comes first" in refusal("input 3x8x8; Conv2d(16, 5)").help
+    assert "`in_features` comes first" in refusal("input 8; Linear(10)").help
+
+
 def test_own_keys_win_over_the_formula_letters():
     lrn, dropout = cnncalc.loads("input 8x9x9; lrn 5 k=2; Dropout(p=0.25)").layers
     assert (lrn.layer.k, dropout.layer.rate) == (2, 0.25)

@@ -73,7 +73,9 @@ def _bind(spelling: Spelling, order: Sequence[str], given: Given) -> Bound:
         return Bound(layer_from(spelling, settings), options)
     except BadArgument as error:
         position_of = options.index(error.option) if error.option in options else None
-        raise BadCall(error.message, position_of, error.advice) from None
+        is_short = position_of is None and any(key.startswith("in_") for key in order[:1])
+        advice = f"in PyTorch's spelling `{order[0]}` comes first" if is_short else error.advice
+        raise BadCall(error.message, position_of, advice) from None
 
 
 def layer_from(spelling: Spelling, settings: Settings) -> Layer:
