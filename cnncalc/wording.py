@@ -1,5 +1,6 @@
 """How numbers, shapes and lists are written in messages and tables."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 
@@ -15,6 +16,11 @@ def compact(sizes: Sequence[object]) -> str:
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count:,} {noun if count == 1 else many or noun + 's'}"
+
+
+def with_article(sized: str) -> str:
+    """A 3×3 kernel, but an 8×8, 11×11 or 18×18 one."""
+    return f"an {sized}" if re.match(r"8|1[18]\b", sized) else f"a {sized}"
 
 
 def listing(items: Iterable[object], last: str = "and") -> str:

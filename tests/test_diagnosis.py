@@ -201,3 +201,22 @@ def test_every_fix_works_when_it_is_typed_into_the_spec():
                     assert cnncalc.loads(text).fault is None, (lines, fix)
                     tried += 1
     assert tried > 100
+
+
+@pytest.mark.parametrize(
+    ("spec", "first"),
+    [
+        ("framework keras; input 1x28x28; conv 8 3", "use an input of 28×28×1"),
+        ("framework torch; input 32x32x3; conv 8 3; maxpool 2", "use an input of 3×32×32"),
+        ("input 3x16x16; a = conv 8 3; b = x -> conv 8 5; concat a", "set `pad=1` on b"),
+        ("input 3x8x8; flatten; b = batchnorm2d", "make b 1-D: `batchnorm1d`"),
+    ],
+)
+def test_the_likeliest_fix_comes_first(spec, first):
+    fixes = fault(spec).fixes
+    assert fixes[0] == first and not any("that works" in fix for fix in fixes)
+
+
+def test_no_input_is_offered_that_only_works_by_broadcasting():
+    fixes = fault("input 3x32x32; a = conv 8 3 pad=1; conv 8 3 stride=2 pad=1; add a").fixes
+    assert fixes and not any("input" in fix for fix in fixes)

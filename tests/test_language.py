@@ -420,3 +420,14 @@ def test_every_kind_has_an_example_and_prints_as_a_step(kind):
 def test_tabs_among_narrow_indents_are_named():
     found = refusal("input: 4\nlayers:\n  - relu\n\t- dense 2\n")
     assert "tab" in found.message and found.span.line == 4
+
+
+@pytest.mark.parametrize("typed", ["3x32x32", "32x32x3"])
+def test_an_input_that_the_spec_permutes_keeps_its_own_order(typed):
+    spec = "framework torch; input 32x32x3; permute (3, 1, 2); conv 4 3"
+    assert layers(spec, input=typed)[-1]["shape"] == [4, 30, 30]
+
+
+def test_a_typed_input_mends_one_in_the_wrong_order():
+    spec = "framework torch; input 32x32x3; conv 4 3"
+    assert layers(spec, input="3x32x32")[-1]["shape"] == [4, 30, 30]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from math import prod
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from cnncalc.layers import Layer, Shape, conv, dense, merge, pool, rearrange, re
 from cnncalc.layers.sliding import Sliding
 from cnncalc.layers.values import spell
 from cnncalc.network import Edit, Fault, Network, Node, Origin
-from cnncalc.network.inputs import reordered
+from cnncalc.network.inputs import looks_flipped, reordered
 from cnncalc.wording import listing, quoted, times
 
 Place = Node | Fault  # both have a name, a layer, inputs and an origin
@@ -37,6 +37,7 @@ def candidates(network: Network, fault: Fault) -> Iterator[Candidate]:
         found = ideas.for_rank()
     else:
         found = ideas.for_declared_size()
+    found = chain(ideas.other_order(), found)
     # A layer in a standard block has no site: the user cannot edit it.
     editable = [idea for idea in found if None not in idea.edits]
     runs = Counter([fault.origin.site, *[node.origin.site for node in network.nodes]])
@@ -56,6 +57,10 @@ def trunk(node: Node) -> Iterator[Node]:
     while node.inputs:
         node = node.inputs[0]
         yield node
+
+
+def flipped_inputs(network: Network) -> list[Node]:
+    return [node for node in network.inputs if looks_flipped(node.shape, network.order_of(node))]
 
 
 def _same_site(place: Place, fault: Fault) -> bool:
@@ -132,6 +137,12 @@ class _Ideas:
     def remedies(self) -> Iterator[Candidate]:
         return (self.setting([self.fault], settings) for settings in self.fault.misfit.remedies)
 
+    def other_order(self) -> Iterator[Candidate]:
+        for node in flipped_inputs(self.network):
+            order = self.network.order_of(node)
+            shape = order.join(*order.flipped.split(node.shape))
+            yield Candidate(f"use an input of {times(shape)}", inputs={node.name: shape})
+
     def for_small_input(self) -> Iterator[Candidate]:
         before = list(trunk(self.fault.inputs[0]))[::-1]
         convolutions = [node for node in before if isinstance(node.layer, conv.Convolution)]
@@ -145,7 +156,7 @@ class _Ideas:
 
     def for_rank(self) -> Iterator[Candidate]:
         fault = self.fault
-        rank = len(fault.inputs[0].shape) - 1
+        rank = len(fault.inputs[0].shape) - 1 or 1  # PyTorch's 1-D norms take a vector too
         yield from self.remedies()
         if fault.layer.rank and 1 <= rank <= 3:
             spelled = self.network.dialect.ranked(fault.layer, rank)
@@ -208,6 +219,7 @@ class _Ideas:
             have, want = self.framework.split(node.shape), self.framework.split(target.shape)
             if have[1] != want[1]:
                 yield from self.paddings(branch)
+                yield from self.closing_pad(branch, have[1], want[1])
                 yield from self.strides(branch, have[1], want[1])
             elif branch:
                 yield from self.widths(node, want[0])
@@ -223,6 +235,17 @@ class _Ideas:
         """The layers on the way to `node` that are not on the way to `other`."""
         shared = set(trunk(other))
         return [step for step in trunk(node) if step not in shared][::-1]
+
+    def closing_pad(self, branch: Sequence[Node], have: Shape, want: Shape) -> Iterator[Candidate]:
+        """Pad the branch's last convolution by just what its output lacks."""
+        gaps = [w - h for h, w in zip(have, want)]
+        for node in [node for node in branch if node.layer.kind == "conv"][-1:]:
+            layer = node.layer
+            assert isinstance(layer, conv.Conv)
+            pads = [left + gap // 2 for (left, _), gap in zip(layer.margins(), gaps)]
+            is_modest = all(2 * pad < kernel - 1 for pad, kernel in zip(pads, layer.kernels))
+            if min(gaps) >= 0 and is_modest and not self.framework.is_keras:
+                yield self.setting([node], {"pad": _one_or_all(pads)})
 
     def strides(self, branch: Sequence[Node], have: Shape, want: Shape) -> Iterator[Candidate]:
         for node in [node for node in branch if isinstance(node.layer, Sliding)][:2]:

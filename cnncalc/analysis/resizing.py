@@ -1,8 +1,10 @@
 """The input sizes nearest to a broken network's own that make it work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import takewhile
 
+from cnncalc.analysis.candidates import flipped_inputs, trunk
 from cnncalc.analysis.size_search import (
     OutOfWork,
     SizeSearch,
@@ -10,12 +12,16 @@ from cnncalc.analysis.size_search import (
     resizer,
     spatial_of,
 )
+from cnncalc.analysis.trials import Trials
+from cnncalc.layers import Shape, pool
+from cnncalc.layers.merge import Elementwise
 from cnncalc.network import Fault, Network
 from cnncalc.wording import listing, times
 
 _WORK = 25_000  # layers inferred, which takes a few tenths of a second at worst
 _FURTHEST = 1 << 16  # from the present size, where the fault says which way to go
 _NEARBY = 128  # where it does not; also the longest range that is named as one
+_FIXED_SIZE = (pool.AdaptivePool, pool.GlobalAvgPool, pool.GlobalMaxPool)
 
 
 def resizing_fix(network: Network) -> str | None:
@@ -36,6 +42,7 @@ def resizing_fix(network: Network) -> str | None:
     below = range(present - 1, 0, -1)[: 0 if shortfall > 0 else reach]
     above = range(present + 1, present + 1 + (0 if shortfall < 0 else reach))
     found = _first(search, below) + _first(search, above)
+    found = [size for size in found if not _only_stretches(network, resize(size))]
     if not found:
         return None
     if shortfall and len(band := _band(search, found[0], 1 if shortfall > 0 else -1)) > 1:
@@ -51,7 +58,21 @@ def _may_be_the_size(network: Network, fault: Fault) -> bool:
     channel_axis = 0 if network.framework.channels_first else len(shape) - 1
     is_about_channels = len(shape) > 2 and misfit.axis == channel_axis and not misfit.shortfall
     is_unflattened = len(shape) > 2 and fault.layer.kind == "dense"
-    return misfit.rule != "rank-mismatch" and not is_about_channels and not is_unflattened
+    if misfit.rule == "rank-mismatch" or is_about_channels or is_unflattened:
+        return False
+    # Nor does it matter behind a pool to a fixed size, or where the axes are in the wrong order.
+    way = trunk(fault.inputs[0]) if len(fault.inputs) == 1 else ()
+    chain = takewhile(lambda node: len(node.inputs) == 1, way)
+    is_pooled = any(isinstance(node.layer, _FIXED_SIZE) for node in chain)
+    return not is_pooled and not flipped_inputs(network)
+
+
+def _only_stretches(network: Network, inputs: Mapping[str, Shape]) -> bool:
+    """Whether a join that failed now runs only because one branch has shrunk to a single cell."""
+    assert network.fault
+    changed = Trials().run(network, inputs=inputs) if network.fault.inputs[1:] else None
+    nodes = changed.nodes[len(network.nodes) :][:1] if changed else []
+    return any(isinstance(n.layer, Elementwise) and len(set(n.result.x.shapes)) > 1 for n in nodes)
 
 
 def _batches(sizes: range) -> Iterator[range]:

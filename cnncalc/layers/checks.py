@@ -6,7 +6,7 @@ from math import gcd, isqrt
 from cnncalc.geometry import AxisMap
 from cnncalc.layers.errors import Misfit
 from cnncalc.layers.tensors import Inputs
-from cnncalc.wording import plural, times
+from cnncalc.wording import plural, times, with_article
 
 
 def check_declared(option: str, declared: int | None, actual: int, noun: str, axis: int) -> None:
@@ -61,7 +61,7 @@ def check_not_empty(x: Inputs, windows: Sequence[AxisMap], doing: str, option: s
         if window.output < 1:
             raise Misfit(
                 "empty-output",
-                f"{doing} leaves nothing of a {times(x.spatial)} input",
+                f"{doing} leaves nothing of {with_article(times(x.spatial))} input",
                 option=option,
                 mark=f"leaves {max(window.output, 0)}",
                 working=" = ".join(window.working()),

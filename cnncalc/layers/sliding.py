@@ -1,14 +1,12 @@
 """The one sliding window that convolution and pooling share."""
 
-import re
-
 from cnncalc.geometry import AxisMap, Window
 from cnncalc.layers import values
 from cnncalc.layers.base import Layer, option
 from cnncalc.layers.errors import Misfit
 from cnncalc.layers.tensors import Inputs
 from cnncalc.layers.values import Padding, Sizes, margins, per_axis
-from cnncalc.wording import times
+from cnncalc.wording import times, with_article
 
 
 class Sliding(Layer):
@@ -66,7 +64,7 @@ class Sliding(Layer):
         largest = [min(w.kernel, (w.padded - 1) // w.dilation + 1) for w in windows]
         return Misfit(
             "kernel-too-large",
-            f"{_with_article(kernel)} does not fit {_with_article(room)}",
+            f"{with_article(kernel)} does not fit {with_article(room)}",
             option="kernel",
             mark=f"needs {window.extent}, gets {window.padded}",
             working=" = ".join(window.working()),
@@ -74,8 +72,3 @@ class Sliding(Layer):
             remedies=[{"kernel": largest[0] if len({*largest}) == 1 else largest}],
             shortfall=-window.room,
         )
-
-
-def _with_article(sized: str) -> str:
-    """A 3×3 kernel, but an 8×8, 11×11 or 18×18 one."""
-    return f"an {sized}" if re.match(r"8|1[18]\D", sized) else f"a {sized}"

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from cnncalc.layers.errors import Misfit
-from cnncalc.wording import plural, times
+from cnncalc.wording import plural, times, with_article
 
 Shape = tuple[int, ...]  # in the framework's order, without the batch axis
 
@@ -86,7 +86,8 @@ class Inputs:
         if not 1 <= abs(number) <= count:
             batch = number in (0, -count - 1)
             problem = "is the batch axis" if batch else "does not exist"
-            has = f"a {times(self.shape)} input has {plural(count, 'axis', 'axes')} after the batch"
+            axes = plural(count, "axis", "axes")
+            has = f"{with_article(times(self.shape))} input has {axes} after the batch"
             message, remedies = f"axis {number} {problem}: {has}", [{option: 1}] if batch else []
             raise Misfit("rank-mismatch", message, option=option, remedies=remedies)
         return number - 1 if number > 0 else count + number

@@ -9,7 +9,6 @@ from cnncalc.layers.dense import Linear
 from cnncalc.network import Network, Node
 
 REACH = 24  # layers; no pattern that a rule looks for is longer
-IMAGE_CHANNELS = 4  # no more than this many look like the colours of an image
 
 PASSING = (elementwise.Identity, elementwise.Dropout)  # these change nothing in inference
 
@@ -39,10 +38,6 @@ def first(nodes: Iterator[Node], passing: Callable[[Node], bool]) -> Node | None
         if not passing(node):
             return node
     return None
-
-
-def is_passing(node: Node) -> bool:
-    return isinstance(node.layer, PASSING) and not node.layer.activation
 
 
 def keeps_places(node: Node) -> bool:

@@ -13,7 +13,7 @@ from cnncalc.diagnostics import SpecError, too_large
 from cnncalc.layers import BadArgument, Framework, Inference, Inputs, Layer, Misfit, Shape
 from cnncalc.layers.leaves import Input
 from cnncalc.network.changes import Changes, Edit
-from cnncalc.network.inputs import complete, reordered
+from cnncalc.network.inputs import complete, looks_flipped, reordered
 from cnncalc.network.names import automatic, unique_names
 from cnncalc.network.network import Fault, Network
 from cnncalc.network.node import Counts, Node, Origin
@@ -82,7 +82,7 @@ class Builder:
             shape = network.changes.inputs[name]
         elif written:
             if shape:
-                channels = framework.split(complete(shape, framework, rank, origin.span))[0]
+                framework, channels = self._own_order(complete(shape, framework, rank, origin.span))
             whole = complete(written, framework, rank, None)
             shape = reordered(whole, framework, channels)
             if shape != whole:
@@ -97,6 +97,16 @@ class Builder:
         node = self.add(Input(shape=shape), (), origin._replace(site=None), name)
         network.inputs.append(node)
         return node
+
+    def _own_order(self, shape: Shape) -> tuple[Framework, int | None]:
+        """The axis order in which the source takes its next input, and the channels it expects."""
+        network, order = self.network, self.network.framework
+        if looks_flipped(shape, order):
+            # Either the source permutes it, or its shape is the mistake that --input is to mend.
+            with suppress(SpecError, IndexError):
+                as_written = network.rerun(Changes())
+                order = as_written.order_of(as_written.inputs[len(network.inputs)])
+        return order, None if looks_flipped(shape, order) else order.split(shape)[0]
 
     def add(
         self,

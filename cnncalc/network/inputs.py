@@ -4,7 +4,7 @@ from cnncalc.diagnostics import Span, SpecError
 from cnncalc.layers import Framework, Shape
 from cnncalc.wording import times
 
-FEW = 4  # no more than this many looks like channels
+IMAGE_CHANNELS = 4  # no more than this many look like the colours of an image
 _SPATIAL = {1: ["length"], 2: ["height", "width"], 3: ["depth", "height", "width"]}
 
 
@@ -34,13 +34,19 @@ def complete(shape: Shape, framework: Framework, rank: int | None, span: Span | 
     return shape
 
 
+def looks_flipped(shape: Shape, framework: Framework) -> bool:
+    """Whether this is plainly a square image in the other axis order, as 32×32×3 is in torch."""
+    channels, spatial = framework.flipped.split(shape)
+    return len(spatial) > 1 and len(set(spatial)) == 1 and channels <= IMAGE_CHANNELS < spatial[0]
+
+
 def reordered(shape: Shape, framework: Framework, channels: int | None) -> Shape:
     """The shape in the framework's order, if its channels plainly stand at the other end.
 
     They do if the known count is only there, or if a square image has changed its colours.
     """
     own, (other, spatial) = framework.split(shape)[0], framework.flipped.split(shape)
-    is_recoloured = spatial == (own, own) and max(other, channels or own) <= FEW < own
+    is_recoloured = looks_flipped(shape, framework) and (channels or own) <= IMAGE_CHANNELS
     if other == channels != own or is_recoloured:
         return framework.join(other, spatial)
     return shape

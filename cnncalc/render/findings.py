@@ -4,6 +4,7 @@ from itertools import groupby
 
 from cnncalc.diagnostics import Call, Diagnostic, Span
 from cnncalc.render.text import Line, paragraph, printable, width_of
+from cnncalc.wording import quoted
 
 _COLOURS = {"error": "bold red", "warning": "bold yellow", "advice": "bold cyan"}
 _GUTTER = "bold blue"
@@ -33,9 +34,9 @@ def _calls(calls: tuple[Call, ...]) -> list[tuple[str, str]]:
     notes = []
     for (block, span), same in groupby(reversed(calls), lambda call: (call.block, call.span)):
         count = len(list(same))
-        text = (
-            f"called on line {span.line} as `{' '.join(span.text.split())}`" if span else "called"
-        )
+        text = "called"
+        if span:
+            text += f" on line {span.line} as {quoted(' '.join(span.text[:1000].split()), 100)}"
         notes.append((f"in `{block}`", text + (f", {count} deep" if count > 1 else "")))
     return notes
 

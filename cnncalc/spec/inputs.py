@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.layers import KERAS, TORCH, Framework, Shape, values
-from cnncalc.network.inputs import FEW, complete, describe_input
+from cnncalc.network.inputs import IMAGE_CHANNELS, complete, describe_input
 from cnncalc.spec.fragment import Fragment
 from cnncalc.spec.scope import Evaluator, Scope
 from cnncalc.spec.survey import first_rank, is_input_step, shape_argument, written_steps
@@ -86,8 +86,8 @@ def implied_framework(shape: Shape, rank: int | None) -> Framework | None:
     if len(shape) == 3 and shape[1] == shape[2]:
         return TORCH
     is_map = len(shape) == 3 or (len(shape) == 2 and rank == 1)
-    if is_map and (shape[0] <= FEW) != (shape[-1] <= FEW):
-        return TORCH if shape[0] <= FEW else KERAS
+    if is_map and (shape[0] <= IMAGE_CHANNELS) != (shape[-1] <= IMAGE_CHANNELS):
+        return TORCH if shape[0] <= IMAGE_CHANNELS else KERAS
     return None
 
 

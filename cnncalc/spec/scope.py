@@ -11,7 +11,7 @@ from cnncalc.network import Network, Node
 from cnncalc.spec.expressions import compile_expression
 from cnncalc.spec.functions import CONSTANTS, ExpressionError, Word, truth, undefined
 from cnncalc.spec.syntax import Argument
-from cnncalc.wording import did_you_mean, times
+from cnncalc.wording import did_you_mean, times, with_article
 
 MISSING: Any = object()
 _FROM_THE_END = {"W": 1, "L": 1, "H": 2, "D": 3}
@@ -130,7 +130,7 @@ class Evaluator:
             self.network.reads_sizes |= not spatial
             return channels
         if _FROM_THE_END.get(letter, limits.AXES) > len(spatial):
-            raise ExpressionError(f"a {times(tensor.shape)} tensor has no `{letter}`")
+            raise ExpressionError(f"{with_article(times(tensor.shape))} tensor has no `{letter}`")
         self.network.reads_sizes = True
         return spatial[-_FROM_THE_END[letter]]
 

@@ -8,6 +8,7 @@ from cnncalc.layers.dense import Dense, Linear
 from cnncalc.lint import graph
 from cnncalc.lint.rule import Finding, rule
 from cnncalc.network import Network, Node
+from cnncalc.network.inputs import IMAGE_CHANNELS
 from cnncalc.wording import plural
 
 _LINEAR_STEPS = (
@@ -72,7 +73,7 @@ def _is_deliberate(first: Node, second: Node) -> bool:
         return 4 * narrow <= min(wide, out) or narrow < wide == out  # low rank, or a latent code
     if graph.is_pointwise(first):
         is_bottleneck = (narrow < wide) + (narrow < out) + graph.follows_depthwise(first) >= 2
-        is_colour = max(wide, narrow) <= graph.IMAGE_CHANNELS  # as from grey to RGB
+        is_colour = max(wide, narrow) <= IMAGE_CHANNELS  # as from grey to RGB
         return is_bottleneck or is_colour or two.kind == "convtranspose"
     if not isinstance(one, conv.Convolution) or not isinstance(two, conv.Convolution):
         return False

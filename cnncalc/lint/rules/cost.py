@@ -8,6 +8,7 @@ from cnncalc.layers.dense import Dense
 from cnncalc.lint import graph
 from cnncalc.lint.rule import Finding, rule
 from cnncalc.network import Network, Node
+from cnncalc.network.inputs import IMAGE_CHANNELS
 from cnncalc.wording import plural, short_count, times
 
 
@@ -39,7 +40,7 @@ def large_kernel(node: Node, layer: conv.Conv, network: Network) -> Finding | No
         return None
     (rows, columns), (inner, outer) = layer.kernels, graph.widths(node)
     weights, depth = rows * columns * inner * outer, max(rows, columns) // 2
-    between = min(inner, outer) if inner > graph.IMAGE_CHANNELS else outer
+    between = min(inner, outer) if inner > IMAGE_CHANNELS else outer
     options = {
         f"{depth} stacked 3×3 layers": 9 * between * (inner + (depth - 2) * between + outer),
         f"a 1×{columns} and a {rows}×1 layer": between * (columns * inner + rows * outer),

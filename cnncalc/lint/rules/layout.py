@@ -10,8 +10,8 @@ from cnncalc.layers.values import spell
 from cnncalc.lint import graph
 from cnncalc.lint.rule import Finding, rule
 from cnncalc.network import Network, Node
-from cnncalc.network.inputs import axis_names, describe_input
-from cnncalc.wording import plural, times
+from cnncalc.network.inputs import IMAGE_CHANNELS, axis_names, describe_input
+from cnncalc.wording import plural, times, with_article
 
 _REARRANGING = (rearrange.Permute, rearrange.Reshape, rearrange.Flatten)
 _USING_A_MAP = (
@@ -51,7 +51,7 @@ def missing_flatten(node: Node, layer: Dense, network: Network) -> Finding | Non
     flatten = network.dialect.step(rearrange.Flatten(), node.inputs)
     return Finding(
         node,
-        f"{node.name} gets a {times(x.shape)} map, so it acts on the last axis only "
+        f"{node.name} gets {with_article(times(x.shape))} map, so it acts on the last axis only "
         f"and gives {times(node.shape)}",
         f"insert `{flatten}` before it: it then takes all {values:,} values, "
         f"with {plural((values + layer.bias) * layer.units, 'parameter')}",
@@ -106,8 +106,8 @@ def channel_order(node: Node, layer: Layer, network: Network) -> Finding | None:
         framework = KERAS  # only the shape spoke for channels first
     other = framework.flipped
     channels, spatial = other.split(node.shape)
-    longer_than = graph.IMAGE_CHANNELS if spatial[1:] else 8 * channels
-    if not spatial or channels > graph.IMAGE_CHANNELS or min(spatial) <= longer_than:
+    longer_than = IMAGE_CHANNELS if spatial[1:] else 8 * channels
+    if not spatial or channels > IMAGE_CHANNELS or min(spatial) <= longer_than:
         return None
     if not any(_slides_across(window.layer, other.channels_first) for window in windows):
         return None

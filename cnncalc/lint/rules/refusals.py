@@ -1,7 +1,8 @@
 """Settings that cnncalc can work out, but that PyTorch or Keras would refuse."""
 
+from cnncalc.frameworks.torch_table import refused_padding
 from cnncalc.geometry import Transposed, Window
-from cnncalc.layers import Layer, conv, norm, pool, resize
+from cnncalc.layers import Layer, conv, norm, resize
 from cnncalc.layers.sliding import Sliding
 from cnncalc.layers.values import per_axis
 from cnncalc.lint import graph
@@ -54,19 +55,11 @@ def framework_refuses(node: Node, layer: Layer, network: Network) -> Finding | N
 
 
 def _torch_padding(node: Node, layer: Sliding, network: Network) -> Finding | None:
-    is_pool, is_transposed = isinstance(layer, pool.Pool), isinstance(layer, conv.ConvTranspose)
-    if layer.pad == "causal":
-        message = "PyTorch has no `causal` padding"
-    elif layer.pad == "same" and (is_pool or is_transposed):
-        message = f"PyTorch refuses `same` on {'a pool' if is_pool else 'a transposed convolution'}"
-    elif layer.pad == "same" and max(layer.strides) > 1:
-        message = f"PyTorch refuses `same` with a stride of {compact(layer.strides)}"
-    elif is_pool and any(min(m) > k // 2 for m, k in zip(layer.margins(), layer.kernels)):
-        message = f"PyTorch refuses to pad a {times(layer.kernels)} pool by more than half of it"
+    if not (message := refused_padding(layer)):
+        return None
+    if layer.pad not in ("same", "causal"):
         most = graph.one_or_all([kernel // 2 for kernel in layer.kernels])
         return Finding(node, message, f"set {graph.setting(node, network, pad=most)}", "pad")
-    else:
-        return None
     return Finding(node, message, _in_numbers(node, layer, network), "pad")
 
 

@@ -12,6 +12,7 @@ from cnncalc.layers.dense import Linear
 from cnncalc.lint import graph
 from cnncalc.lint.rule import Finding, rule
 from cnncalc.network import Network, Node
+from cnncalc.network.inputs import IMAGE_CHANNELS
 from cnncalc.wording import plural, short_count
 
 _UNEQUAL = 4  # times as many channels on one side
@@ -49,7 +50,7 @@ def unequal_widths(node: Node, layer: conv.Conv, network: Network) -> Finding | 
     if not graph.is_pointwise(node) or max(inner, outer) < _UNEQUAL * min(inner, outer):
         return None
     if (
-        min(inner, outer) <= graph.IMAGE_CHANNELS
+        min(inner, outer) <= IMAGE_CHANNELS
         or prod(node.result.x.spatial) == 1
         or max(layer.strides) > 1
     ):
