@@ -134,6 +134,21 @@ def test_a_wrong_size_is_shown_where_it_is_written():
     assert read(text.replace("4 * 5 * 5", "144"), "3x8x8").diagnostics == []
 
 
+def test_no_fix_puts_a_stride_on_same_padding():
+    init = "self.a, self.b = nn.Conv2d(3, 4, 3, padding='same'), nn.Conv2d(3, 4, 1, 2)"
+    [found] = read(TORCH + module(init, "return self.a(x) + self.b(x)"), "3x8x8").diagnostics
+    assert "set `stride=1` on b (line 6)" in found.fixes
+    assert "set `stride=2` on a (line 6)" not in found.fixes
+
+
+def test_a_view_of_the_whole_batch_is_mended():
+    [found] = read(
+        TORCH + module("self.fc = nn.Linear(192, 2)", "return self.fc(x.view(-1))"), "3x8x8"
+    ).diagnostics
+    assert "`view(-1)`" in found.message
+    assert found.fixes[0] == "set `view(-1, 192)` on view (line 8)"
+
+
 def test_a_keras_fault_is_mended_in_keras_s_words():
     text = KERAS + "keras.Sequential([keras.Input((4, 4, 1)),\n layers.Conv2D(2, kernel_size=5)])"
     [found] = read(text).diagnostics
@@ -300,6 +315,12 @@ def test_an_unknown_setting_says_where_it_comes_from():
         (KERAS + "keras.Sequential([layers.Conv2d(4, 3)])", "did you mean `Conv2D`?"),
         (KERAS + "keras.Sequential([layers.Dense(4, activation='rellu')])", "`rellu`"),
         (KERAS + "keras.Model(keras.Input([2]), layers.Dense(2)(keras.Input([2])))", "its inputs"),
+        (KERAS + "keras.Sequential([layers.Conv2D(4, 3, stride=2)])", "did you mean `strides`?"),
+        (TORCH + CONV.replace("4, 3", "4"), "needs its `kernel_size`"),
+        (TORCH + CONV.replace("self.conv(x)", "F.max_pool2d(x)"), "needs its `kernel_size`"),
+        (TORCH + CONV.replace("self.conv(x)", "nn.ReLU(x)"), "write `ReLU(…)(x)`"),
+        (TORCH + CONV.replace("4, 3", "4, 3, 2, 'same'"), "PyTorch refuses `same`"),
+        (TORCH + CONV.replace("self.conv(x)", "F.max_pool2d(x, 2, 2, 2)"), "more than half"),
         ("%run model.py", "not valid Python"),
     ],
 )

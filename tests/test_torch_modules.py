@@ -55,6 +55,7 @@ def test_matches_pytorch(name):
         "torch.addmm(self.w[:, 0], x.mean((2, 3)), self.w.T), self.w @ x",
         "F.scaled_dot_product_attention(x, x, x, self.w[0]), F.interpolate(x, 7, mode='bilinear', antialias=True)",
         "torch.cat([torch.Tensor(), x, x.mean((2, 3), True).expand(-1, -1, 4, 4)], 1)",
+        "torch.cat([x[:, :4].relu(), x[:, 4:]], 1), torch.cat([x[..., :0], x], 3)",
         "x.transpose(1, 2).contiguous().relu_() + x",
         "torch.batch_norm(x, *self.w[:2], self.w[2], torch.ones(4), False, 0.1, 1e-3, False)",
         "F.instance_norm(x, torch.zeros(4), torch.ones(4), self.w[0])",
@@ -65,6 +66,27 @@ def test_rarer_operations_match_pytorch(code):
     parts = {"w": nn.Parameter(torch.randn(3, 4)), "pad": nn.ConstantPad1d((1, 2), 0.5)}
     module = Calling(eval(f"lambda self, x: ({code})"), **parts)
     assert assert_matches(module, (4, 4, 4)).notes == []
+
+
+def test_a_layer_goes_by_the_weights_that_it_holds():
+    model = nn.Sequential(nn.Conv2d(3, 4, 3), nn.Flatten(), nn.Linear(9, 5, bias=False))
+    model[0].weight = nn.Parameter(torch.randn(4, 1, 5, 5))
+    model[2].weight = nn.Parameter(torch.randn(2, 16))
+    assert_matches(model, (1, 6, 6))
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("print(x.shape) or x.view(-1, 4)", "view-changes-batch"),
+        ("print(x.shape) or x.view(-1, 3, 2, 2)", "view-changes-batch"),
+        ("print(len(x)) or F.linear(x.view(2, -1), torch.ones(1, 24))", "declared-size-mismatch"),
+        ("x[:, 3:].relu()", "empty-output"),
+        ("x[:, :, 4:]", "empty-output"),
+    ],
+)
+def test_a_slip_is_not_taken_for_a_plan(code, rule):
+    assert load(Calling(eval(f"lambda self, x: {code}")), (3, 4, 4)).fault.misfit.rule == rule
 
 
 def test_a_vector_can_be_a_factor_and_a_time_step_an_input():

@@ -18,7 +18,7 @@ class BatchView(Reshape):
         have, row = prod(x.shape), prod(self.shape)
         if have == row:
             return self.shape
-        written = ", ".join(map(str, (-1, *self.shape)))
+        written = "-1" if self.shape == (1,) else ", ".join(map(str, (-1, *self.shape)))
         same_rank = [x.shape] if len(x.shape) == len(self.shape) > 1 else []
         rest = prod(self.shape[1:])
         remedies = same_rank or [(have // rest, *self.shape[1:])] * (have % rest == 0)

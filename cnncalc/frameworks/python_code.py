@@ -2,11 +2,13 @@
 
 import ast
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import takewhile
 
 from cnncalc.diagnostics import Source, Span, SpecError
+from cnncalc.frameworks.names import option_for
+from cnncalc.frameworks.spelling import Spelling
 
 _NOT_MODELS = ("self", "F", "nn", "torch", "functional", "layers", "keras", "tf", "args")
 
@@ -44,9 +46,10 @@ class Code:
         call = self._calls.get((span.start, span.end))
         if not call or function not in (getattr(call.func, key, "") for key in ("id", "attr")):
             return {}
-        plain = takewhile(lambda node: not isinstance(node, ast.Starred), call.args)
-        found: dict[int | str, Span] = dict(enumerate(map(self.span, plain)))
-        return found | {word.arg: self.span(word) for word in call.keywords if word.arg}
+        return self.spans(call)
+
+    def spans(self, call: ast.AST) -> dict[int | str, Span]:
+        return {key: self.span(node) for key, node in written(call).items()}
 
     @cached_property
     def _calls(self) -> dict[tuple[int, int], ast.Call]:
@@ -93,6 +96,25 @@ class Code:
     @cached_property
     def _classes(self) -> list[ast.ClassDef]:
         return [node for node in ast.walk(self.tree) if isinstance(node, ast.ClassDef)]
+
+
+def written(call: ast.AST) -> dict[int | str, ast.expr | ast.keyword]:
+    """A call's arguments, by position or keyword. After a `*x`, positions are not known."""
+    if not isinstance(call, ast.Call):
+        return {}
+    plain = takewhile(lambda node: not isinstance(node, ast.Starred), call.args)
+    return dict([*enumerate(plain), *[(word.arg, word) for word in call.keywords if word.arg]])
+
+
+def by_name(row: Spelling, spans: Mapping[int | str, Span]) -> dict[str, Span]:
+    """The places of a call's arguments, under the framework's names for them."""
+    names: dict[int | str, str] = dict(enumerate(row.positional.split()))
+    return {names.get(key, str(key)): span for key, span in spans.items()}
+
+
+def by_option(row: Spelling, spans: Mapping[int | str, Span]) -> dict[str, Span]:
+    """The same, under the names of our options."""
+    return {option_for(key, row) or key: span for key, span in by_name(row, spans).items()}
 
 
 def _is_own(node: ast.Attribute) -> bool:

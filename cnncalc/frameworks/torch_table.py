@@ -1,7 +1,9 @@
 """The classes of torch.nn and the plain functions of PyTorch, with their argument orders."""
 
 from cnncalc.frameworks.spelling import Settings, Spelling, ranked
-from cnncalc.layers import BadArgument
+from cnncalc.layers import BadArgument, conv, pool
+from cnncalc.layers.sliding import Sliding
+from cnncalc.wording import compact, times
 
 
 def _pairs_from_last_axis(settings: Settings) -> Settings:
@@ -28,6 +30,20 @@ def _layer_norm(settings: Settings) -> Settings:
 def _in_inference(settings: Settings) -> Settings:
     """Drop the arguments that matter only to training, or to PyTorch's warnings."""
     return {k: value for k, value in settings.items() if k not in ("training", "_stacklevel")}
+
+
+def refused_padding(layer: Sliding) -> str | None:
+    """Why PyTorch would not run a layer with this padding, which a spec may have."""
+    is_pool, is_transposed = isinstance(layer, pool.Pool), isinstance(layer, conv.ConvTranspose)
+    if layer.pad == "causal":
+        return "PyTorch has no `causal` padding"
+    if layer.pad == "same" and (is_pool or is_transposed):
+        return f"PyTorch refuses `same` on {'a pool' if is_pool else 'a transposed convolution'}"
+    if layer.pad == "same" and max(layer.strides) > 1:
+        return f"PyTorch refuses `same` with a stride of {compact(layer.strides)}"
+    if is_pool and any(min(m) > k // 2 for m, k in zip(layer.margins(), layer.kernels)):
+        return f"PyTorch refuses to pad a {times(layer.kernels)} pool by more than half of it"
+    return None
 
 
 def _pad(name: str, mode: str, positional: str = "padding") -> dict[str, Spelling]:

@@ -12,6 +12,8 @@ from cnncalc.frameworks.names import Meaning, is_ignored, option_for
 from cnncalc.frameworks.spelling import Spelling
 from cnncalc.layers import BadArgument, Framework, Layer, activation
 from cnncalc.layers.base import is_activation_word
+from cnncalc.layers.rearrange import Permute
+from cnncalc.network import Builder, Node, Origin
 from cnncalc.wording import quoted
 
 _ABOUT_THE_ENTRY = {"name", "trainable", "batch_input_shape", "autocast", "bounding_box_format"}
@@ -107,6 +109,29 @@ class Translator:
             case {"class_name": str(), "config": dict()}:
                 return self.layers(Entry(value), trainable)[0]
         raise unknown("the activation", value)
+
+
+def add_layers(
+    builder: Builder,
+    entry: Entry,
+    layers: list[Layer],
+    inputs: list[Node],
+    origin: Origin,
+    holders: dict[Any, Node],
+    owner: object,
+) -> Node:
+    """One use of a Keras layer. `holders` has the first use of each owner's weights."""
+    implied, rank = origin._replace(site=None), len(inputs[0].shape)
+    if entry.type == "Flatten" and entry.config.get("data_format") == "channels_first" and rank > 1:
+        # Keras flattens in the same order, wherever the channels stand.
+        inputs = [builder.add(Permute(axes=(*range(2, rank + 1), 1)), inputs, implied)]
+    for n, layer in enumerate(layers):
+        place, label = (implied, None) if n else (origin, entry.name or None)
+        node = builder.add(layer, inputs, place, label, holders.get((owner, n)))
+        if node.result.weights:
+            holders.setdefault((owner, n), node)
+        inputs = [node]
+    return inputs[0]
 
 
 def _check_precision(dtype: object) -> None:

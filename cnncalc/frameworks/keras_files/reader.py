@@ -8,12 +8,11 @@ from typing import Any
 from cnncalc import limits
 from cnncalc.diagnostics import Call, Source, too_large
 from cnncalc.frameworks.dialects import KerasDialect
-from cnncalc.frameworks.keras_files.classes import Translator
+from cnncalc.frameworks.keras_files.classes import Translator, add_layers
 from cnncalc.frameworks.keras_files.models import Entry, Model, Parser, Use, blaming
 from cnncalc.frameworks.keras_files.operations import Operation, operation_name
 from cnncalc.frameworks.keras_files.values import Reference, decoded
 from cnncalc.layers import KERAS, BadArgument, Layer, Shape, values
-from cnncalc.layers.rearrange import Permute
 from cnncalc.network import Builder, Node, Origin
 from cnncalc.wording import plural, quoted
 
@@ -142,29 +141,13 @@ class _Run:
             return [self.layer(entry, inputs, origin, trains and _trains(entry))]
 
     def layer(self, entry: Entry, inputs: list[Node], origin: Origin, trains: bool) -> Node:
-        known, add = self.reader.layers, self.builder.add
+        known = self.reader.layers
         if (entry, trains) not in known:
             known[entry, trains] = self.reader.translator.layers(entry, trains)
         if not inputs:
             raise BadArgument("this is not a Keras config: the layer is called on no tensor")
-        if entry.type == "Flatten" and entry.config.get("data_format") == "channels_first":
-            inputs = self.channels_moved_last(inputs, origin)
-        for index, layer in enumerate(known[entry, trains]):
-            label = None if index else entry.name or None
-            holder = self.holders.get((entry.owner, index))
-            node = add(
-                layer, inputs, origin._replace(site=None) if index else origin, label, holder
-            )
-            if node.result.weights:
-                self.holders.setdefault((entry.owner, index), node)
-            inputs = [node]
-        return inputs[0]
-
-    def channels_moved_last(self, inputs: list[Node], origin: Origin) -> list[Node]:
-        """Keras flattens in the same order, wherever the channels stand."""
-        rank = len(inputs[0].shape)
-        move = Permute(axes=(*range(2, rank + 1), 1))
-        return [self.builder.add(move, inputs, origin._replace(site=None))] if rank > 1 else inputs
+        layers = known[entry, trains]
+        return add_layers(self.builder, entry, layers, inputs, origin, self.holders, entry.owner)
 
     def operation(self, name: str, use: Use, tensors: Tensors, origin: Origin) -> list[Node]:
         def add(layer: Layer, inputs: Sequence[Node]) -> Node:

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any
 
 from cnncalc.diagnostics import Call, SpecError
-from cnncalc.frameworks.keras_files.classes import Translator
+from cnncalc.frameworks.keras_files.classes import Translator, add_layers
 from cnncalc.frameworks.keras_files.models import Entry
 from cnncalc.frameworks.keras_table import CLASSES
-from cnncalc.frameworks.names import option_for
+from cnncalc.frameworks.python_code import by_option
 from cnncalc.frameworks.python_source.keras_tensors import (
     Graph,
     Input,
@@ -19,7 +19,7 @@ from cnncalc.frameworks.python_source.keras_tensors import (
     shape_of,
     symbols_in,
 )
-from cnncalc.frameworks.python_source.models import Model, settings_for, written_at
+from cnncalc.frameworks.python_source.models import Model, settings_for
 from cnncalc.frameworks.python_source.objects import Base, Class, Function, Method, data
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown
@@ -32,7 +32,6 @@ from cnncalc.frameworks.python_source.values import (
     things_in,
     words,
 )
-from cnncalc.layers.rearrange import Permute
 from cnncalc.network import Node, Origin
 from cnncalc.wording import quoted
 
@@ -73,7 +72,7 @@ class Layer(Model):
         if "input_dim" in rest and self.base != "Embedding":
             shape = [rest.pop("input_dim")]
         if shape is not None:
-            self.stated = Input(r, shape, span=r.span(written_at(r.at, "input_shape")))
+            self.stated = Input(r, shape, span=r.code.spans(r.at).get("input_shape"))
         return rest
 
     def inherited(self, r: Reading, name: str) -> Any:
@@ -176,24 +175,16 @@ class Leaf(Layer):
     def start(self, r: Reading, /, *args: Any, **kwargs: Any) -> None:
         r.layer_count += 1
         spelling, self.is_untracked = CLASSES[self.base], r.is_tracing
-        given, named = settings_for(r, args, self._common(r, kwargs))
-        keys = spelling.positional.split()
-        if len(given) > len(keys) or named.keys() & keys[: len(given)] or self.cls:
-            raise TypeError
-        self.settings = dict(zip(keys, given)) | named
+        others = f"{spelling.extra} {spelling.unsupported} alpha data_format"
+        self.settings = settings_for(r, self.base, spelling, args, self._common(r, kwargs), others)
         if "activation" in self.settings:
             self.settings["activation"] = _activation(self.settings["activation"])
-        if things_in([self.settings]):
+        if self.cls or things_in([self.settings]):
             raise TypeError
         self.data_format = self.settings.get("data_format")
         if self.data_format is None:
             self.settings.pop("data_format", None)
-        written: dict[str, int | str] = {key: key for key in named}
-        written |= dict(zip(keys, range(len(given))))
-        self.spans = {
-            option_for(key, spelling) or key: r.span(written_at(r.at, at, with_key=True))
-            for key, at in written.items()
-        }
+        self.spans = by_option(spelling, r.code.spans(r.at))
 
     def applied(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         if kwargs.keys() - {"training"} or len(args) != 1 or Weight in map(type, symbols_in(args)):
@@ -207,21 +198,13 @@ class Leaf(Layer):
         framework = builder.network.framework
         translator = r.memo.setdefault(framework, Translator(framework, is_keras_2=False))
         config = _defaults(self.base) | self.settings if framework.channels_first else self.settings
-        entry = Entry({"class_name": r.check(self).base, "config": config})
+        entry = Entry({"class_name": r.check(self).base, "config": config | {"name": self.label}})
         layers = translator.layers(entry, self.trainable and graph.trains)
-        if self.base == "Flatten" and self.data_format == "channels_first":
-            move = Permute(axes=(*range(2, len(inputs[0].shape) + 1), 1))
-            inputs = [builder.add(move, inputs, origin._replace(site=None))]
-        for n, layer in enumerate(layers):  # an activation may need a row of its own
-            place, label = (origin._replace(site=None), None) if n else (origin, self.label)
-            node = builder.add(layer, inputs, place, label, graph.holders.get((self, n)))
-            if node.result.weights:
-                graph.holders.setdefault((self, n), node)
-                if self.is_untracked:
-                    message = "a layer with weights is made inside a `call` or a `Lambda`"
-                    raise SpecError(message, self.span, "make it in `__init__`", "unsupported")
-            inputs = [node]
-        return inputs[0]
+        node = add_layers(builder, entry, layers, inputs, origin, graph.holders, self)
+        if self.is_untracked and any((self, n) in graph.holders for n in range(len(layers))):
+            message = "a layer with weights is made inside a `call` or a `Lambda`"
+            raise SpecError(message, self.span, "make it in `__init__`", "unsupported")
+        return node
 
 
 def _defaults(name: str) -> Keywords:

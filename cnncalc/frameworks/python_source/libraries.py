@@ -15,7 +15,7 @@ from cnncalc.frameworks.python_source import (
 from cnncalc.frameworks.python_source.plain import PYTHON
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown
-from cnncalc.frameworks.python_source.values import Keywords, things_in
+from cnncalc.frameworks.python_source.values import Keywords, Native, things_in
 from cnncalc.wording import did_you_mean, quoted
 
 _KNOWN = {**PYTHON, **torch_tensors.NAMES, **torch_layers.NAMES, **torch_models.NAMES}
@@ -39,7 +39,7 @@ _DATA = re.compile(
     r"|keras\.(?:datasets|optimizers|losses|metrics|callbacks|utils|regularizers|initializers))\b"
 )
 
-
+_KNOWN["keras.activations.get"] = Native("", lambda r, word: _KNOWN[f"keras.activations.{word}"])
 # TensorFlow lists the sizes of the parts, where Keras lists the cuts.
 _SPLIT = (("indices_or_sections", "axis"), ("num_or_size_splits", "axis"))
 

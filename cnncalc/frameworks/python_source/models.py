@@ -2,17 +2,19 @@
 
 import ast
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
 from typing import Any
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.names import is_ignored
+from cnncalc.frameworks.python_code import written
 from cnncalc.frameworks.python_source.objects import Class, Object
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import is_data
 from cnncalc.frameworks.python_source.values import REST, Keywords
-from cnncalc.layers import Shape
+from cnncalc.frameworks.spelling import Spelling
+from cnncalc.layers import BadArgument, Shape
 from cnncalc.network import Builder
+from cnncalc.wording import did_you_mean, listing, quoted
 
 
 class Model(Object):
@@ -45,23 +47,33 @@ class Model(Object):
         return (*super().held(), self.settings)
 
 
-def settings_for(r: Reading, args: Sequence[Any], kwargs: Keywords) -> tuple[list[Any], Keywords]:
-    """A layer's arguments, less those that change no figure. The rest must be known."""
+def settings_for(
+    r: Reading, name: str, spelling: Spelling, args: Sequence[Any], kwargs: Keywords, others: str
+) -> Keywords:
+    """A layer's arguments by name, less those that change no figure. The rest must be known.
+
+    `others` are the keywords that the class takes, beside those that its row lists.
+    """
     r.known(kwargs.get(REST))
-    kept = {key: v for key, v in kwargs.items() if key == "inplace" or not is_ignored(key)}
-    given: list[tuple[int | str, Any]] = [*enumerate(args), *kept.items()]
-    for key, value in given:
+    keys = spelling.positional.split()
+    if len(args) > len(keys) or kwargs.keys() & keys[: len(args)]:
+        raise BadArgument(f"`{name}` gets too many arguments", None, f"it takes {listing(keys)}")
+    given = dict(zip(keys, args)) | kwargs
+    given = {key: v for key, v in given.items() if key == "inplace" or not is_ignored(key)}
+    for key, value in given.items():
+        at = written(r.at).get(key if key in kwargs else keys.index(key), r.at)
+        at = at.value if isinstance(at, ast.keyword) else at
         try:
             r.known(value)
         except SpecError as error:
-            raise (r.unsure(written_at(r.at, key), error) if is_data([value]) else error) from None
-    return list(args), kept
-
-
-def written_at(call: Any, key: int | str, with_key: bool = False) -> Any:
-    """Where an argument is written, or else the whole call."""
-    if isinstance(call, ast.Call):
-        written: dict[Any, Any] = {k.arg: k if with_key else k.value for k in call.keywords}
-        plain = takewhile(lambda arg: not isinstance(arg, ast.Starred), call.args)
-        return (written | dict(enumerate(plain))).get(key, call)
-    return call
+            raise (r.unsure(at, error) if is_data([value]) else error) from None
+        if getattr(value, "is_tensor", False):
+            slip = f"`{name}` makes a layer, and takes no tensor", f"write `{name}(…)(x)`"
+        elif isinstance(value, float) and key.endswith(("_channels", "_features", "kernel_size")):
+            slip = f"`{key}` must be a whole number", "divide with `//`"
+        elif key not in keys and key not in others.split():
+            slip = f"`{name}` takes no {quoted(key)}", did_you_mean(key, keys)
+        else:
+            continue
+        raise SpecError(slip[0], r.span(at), slip[1], "bad-argument")
+    return given

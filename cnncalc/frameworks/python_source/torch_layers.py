@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cnncalc.diagnostics import Span, SpecError
-from cnncalc.frameworks.python_source.models import settings_for, written_at
+from cnncalc.frameworks.python_code import by_name
+from cnncalc.frameworks.python_source.models import settings_for
 from cnncalc.frameworks.python_source.objects import Base
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.torch_models import Module
@@ -19,15 +19,23 @@ from cnncalc.frameworks.python_source.torch_tensors import (
 from cnncalc.frameworks.python_source.unknown import Unknown
 from cnncalc.frameworks.python_source.values import Keywords, words
 from cnncalc.frameworks.spelling import Spelling, ranked
-from cnncalc.frameworks.torch_ops import Translator, apply_layer, is_trained, layer_for
+from cnncalc.frameworks.torch_ops import (
+    Place,
+    Translator,
+    apply_layer,
+    declared_weights,
+    is_trained,
+    layer_for,
+)
 from cnncalc.frameworks.torch_table import CLASSES
-from cnncalc.layers import TORCH, Inputs, Layer, Weight
-from cnncalc.wording import did_you_mean, quoted
+from cnncalc.layers import Layer, conv
+from cnncalc.wording import quoted
 
 # The settings that a layer keeps just as they were given.
 _KEPT = words(
     "in_channels out_channels in_features out_features num_features num_channels groups p"
 )
+_PER_AXIS = {"kernel_size": "kernels", "stride": "strides", "dilation": "dilations"}
 # Classes with no row in the table, whose `forward` only calls the function named here.
 _CALLERS = {
     "Embedding": Spelling("embedding", "num_embeddings embedding_dim padding_idx max_norm"),
@@ -50,33 +58,19 @@ class Leaf(Module):
         self.is_started, self.place = True, place(r)
         if self.base == "Identity":  # it takes any arguments
             return
-        given, named = settings_for(r, args, kwargs)
-        keys = self.spelling.positional.split()
-        self.settings = dict(zip(keys, given)) | named
-        for n, (key, value) in enumerate(self.settings.items()):
-            if isinstance(value, float) and key.endswith(("_channels", "_features", "kernel_size")):
-                span = r.span(written_at(r.at, n if n < len(given) else key))
-                raise SpecError(
-                    f"`{key}` must be a whole number", span, "divide with `//`", "bad-argument"
-                )
-        for key in named.keys() - {*keys, "bias"}:
-            message, span = (
-                f"`{self.base}` takes no {quoted(key)}",
-                r.span(written_at(r.at, key, True)),
-            )
-            raise SpecError(message, span, did_you_mean(key, keys), "bad-argument")
+        self.settings = settings_for(r, self.base, self.spelling, args, kwargs, "bias")
         if self.base == "Embedding":
-            self.attributes["weight"] = Array(r, map(self.settings.pop, keys[:2])).as_parameter(
-                True
-            )
+            shape = self.settings.pop("num_embeddings"), self.settings.pop("embedding_dim")
+            self.attributes["weight"] = Array(r, shape).as_parameter(True)
         elif self.base in CLASSES and not self.settings.get("return_indices"):
-            self._from_table(r, given, named)
+            self._from_table(r)
 
-    def _from_table(self, r: Reading, args: list[Any], kwargs: Keywords) -> None:
-        key = (r.at, self.base, repr((args, kwargs)))
+    def _from_table(self, r: Reading) -> None:
+        key = (r.at, self.base, repr(self.settings))
         if key not in r.memo:
-            layer, spans = layer_for(self.spelling, args, kwargs, self.place)
-            r.memo[key] = layer, spans, _weights(layer, self.base, self.span)
+            named = Place(self.span, {**by_name(self.spelling, self.place.arguments)})
+            layer, spans = layer_for(self.spelling, (), self.settings, named)
+            r.memo[key] = layer, spans, declared_weights(layer)
         self.layer, self.spans, weights = r.memo[key]
         for weight in weights:
             array = self.attributes[weight.name] = Array(r, weight.shape)
@@ -87,6 +81,8 @@ class Leaf(Module):
     def inherited(self, r: Reading, name: str) -> Any:
         if name in _KEPT and name in self.settings:
             return self.settings[name]
+        if name in _PER_AXIS and isinstance(self.layer, conv.Convolution):
+            return tuple(getattr(self.layer, _PER_AXIS[name]))
         if name == "bias" and "weight" in self.attributes:
             return None
         if name == "forward":
@@ -134,23 +130,6 @@ class Leaf(Module):
             return function(
                 r, name.format(self.spelling.rank), *args, *weights, **self.settings | kwargs
             )
-
-
-def _weights(layer: Layer, name: str, span: Span | None) -> list[Weight]:
-    """PyTorch makes a layer's weights from its declared sizes, before it has seen any input."""
-    keys: list[str] = [
-        key for key in ("in_channels", "in_features", "slopes") if key in layer.options
-    ]
-    if name == "LayerNorm":
-        keys = ["shape"]
-    if name.startswith("Lazy") or not keys:
-        return []
-    declared = getattr(layer, keys[0])
-    if declared is None:
-        key = CLASSES[name].positional.split()[name == "GroupNorm"]
-        raise SpecError(f"`{name}` needs its `{key}`", span, rule="bad-argument")
-    shape = declared if name == "LayerNorm" else (declared, *[1] * (layer.rank or 0))
-    return layer.weights(Inputs(TORCH, (shape,)))
 
 
 NAMES = {f"torch.nn.{name}": Base(name, Leaf) for name in (*CLASSES, *_CALLERS)}

@@ -10,7 +10,6 @@ from cnncalc.frameworks.python_source.models import Model
 from cnncalc.frameworks.python_source.objects import Base, Class, Function, Method, data, returning
 from cnncalc.frameworks.python_source.reading import FAILURES, Reading
 from cnncalc.frameworks.python_source.torch_tensors import (
-    MOVES,
     Array,
     Traced,
     any_traced,
@@ -32,12 +31,13 @@ from cnncalc.frameworks.torch_ops import (
     Translator,
     record_unused,
 )
+from cnncalc.frameworks.torch_ops.shapes import MOVES
 from cnncalc.layers import Shape
 from cnncalc.network import Builder
 from cnncalc.wording import quoted, times
 
 _LISTS = ("Sequential", "ModuleList")
-_SAME = MOVES | words("train eval share_memory")
+_SAME = (*MOVES, "train", "eval", "share_memory")
 _HARMLESS = words(
     "state_dict load_state_dict zero_grad buffers named_buffers reset_parameters compile "
     "save_hyperparameters hparams log log_dict device"

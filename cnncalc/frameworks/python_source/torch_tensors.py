@@ -12,9 +12,9 @@ from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.python_source.objects import data, returning
 from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown
-from cnncalc.frameworks.python_source.values import REST, Native, Thing, words
+from cnncalc.frameworks.python_source.values import REST, Native, Thing
 from cnncalc.frameworks.torch_ops import Batch, Place, Stored, Tensor, Translator, apply, flattened
-from cnncalc.frameworks.torch_ops.shapes import spread
+from cnncalc.frameworks.torch_ops.shapes import MOVES, NOISE, spread
 from cnncalc.frameworks.torch_table import FUNCTIONS
 from cnncalc.layers import values
 from cnncalc.network import Origin
@@ -22,7 +22,6 @@ from cnncalc.network.builder import Halt
 
 _PROPERTIES = ("shape", "ndim", "data", "mT", "T")
 _ABOUT_STORAGE = ("device", "dtype", "is_cuda", "requires_grad", "register_hook", "retain_grad")
-MOVES = words("to cpu cuda float double half bfloat16 type type_as contiguous detach data")
 _FUNCTIONAL = "torch.nn.functional."
 
 
@@ -42,6 +41,8 @@ class Traced(Thing):
         )
 
     def item(self, r: Reading, key: Any) -> Any:
+        if key == 0 and self.t.network.changes is not r.changes:  # the sample of a trial run
+            return Array(r, self.t.sizes(self.tensor)[1:])
         return function(r, "getitem", self, key)
 
     def set_item(self, r: Reading, key: Any, value: Any) -> None:
@@ -81,7 +82,7 @@ class Array(Thing):
         shape = r.check(self).stored.shape
         if name in ("shape", "requires_grad"):
             return shape if name == "shape" else self.stored.trainable
-        if name in MOVES and name not in ("data", "detach"):
+        if name in (*MOVES, "contiguous"):
             return returning(self)
         if name in _ARRAY_METHODS:
             return Native(name, _ARRAY_METHODS[name], self)
@@ -160,11 +161,7 @@ def place(r: Reading, skip: int = 0) -> Place:
     """Where the call is, and its arguments. `skip` counts a method's own tensor."""
     node = r.at
     if (node, skip) not in r.memo:
-        spans: dict[int | str, Any] = {}
-        if isinstance(node, ast.Call):
-            if not any(isinstance(arg, ast.Starred) for arg in node.args):
-                spans = {n: r.span(arg) for n, arg in enumerate(node.args, skip)}
-            spans |= {keyword.arg: r.span(keyword) for keyword in node.keywords if keyword.arg}
+        spans = {k + skip if isinstance(k, int) else k: v for k, v in r.code.spans(node).items()}
         r.memo[node, skip] = Place(r.span(), spans, r.span())
     found: Place = r.memo[node, skip]
     return found
@@ -247,6 +244,12 @@ def _filled(r: Reading, number: float | None, /, *sizes: Any, size: Any = (), **
     return Array(r, spread(r.known(sizes)) or r.known(size), None if number is None else [number])
 
 
+def _random(r: Reading, mean: float, /, *sizes: Any, **options: Any) -> Array:
+    if r.is_tracing:
+        translator(r).builder.note(NOISE)
+    return _filled(r, mean if r.is_tracing else None, *sizes, **options)
+
+
 def _full(r: Reading, size: Sequence[int], fill_value: float, **options: Any) -> Array:
     return _filled(r, values.read_number(fill_value), size)
 
@@ -276,7 +279,9 @@ _WRAPPER = Native("", lambda r, wrapped, /, *args, **kwargs: wrapped)
 
 NAMES: dict[str, Any] = {
     **{f"torch.{name}": Native(name, function, name) for name in FUNCTIONS},
-    **{f"torch.{name}": Native(name, _filled, None) for name in ("rand", "randn", "empty")},
+    "torch.rand": Native("rand", _random, 0.5),
+    "torch.randn": Native("randn", _random, 0.0),
+    "torch.empty": Native("empty", _filled, None),
     **dict.fromkeys(["torch.Tensor", "torch.FloatTensor"], TENSOR),
     **{f"torch.{name}": Native(name, _listed) for name in ("tensor", "as_tensor")},
     "torch.zeros": Native("zeros", _filled, 0.0),

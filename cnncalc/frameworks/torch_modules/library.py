@@ -9,15 +9,23 @@ from torch import nn
 from torch.nn.modules.conv import _ConvNd
 from torch.nn.parameter import is_lazy
 
-from cnncalc.diagnostics import Span, SpecError
-from cnncalc.frameworks.names import option_for
-from cnncalc.frameworks.torch_ops import STATISTICS, Place, Translator, layer_for
+from cnncalc.diagnostics import SpecError
+from cnncalc.frameworks.torch_ops import (
+    STATISTICS,
+    Place,
+    Stored,
+    Translator,
+    declared_weights,
+    is_trained,
+    layer_for,
+)
 from cnncalc.frameworks.torch_table import CLASSES
 from cnncalc.layers import Layer
 
 # By exact class: a subclass may have a `forward` of its own, and is traced into.
 ROWS = {getattr(nn, name): row for name, row in CLASSES.items() if hasattr(nn, name)}
 _ARRAYS = ("weight", "bias", *STATISTICS)
+Pairs = tuple[tuple[str, Any], ...]
 
 
 def arrays_of(module: nn.Module) -> dict[str, torch.Tensor]:
@@ -36,24 +44,30 @@ def convolves_one_sample(module: nn.Module, x: object) -> bool:
     return x.ndim == len(module.kernel_size) + 2 and len(x) == 1
 
 
-def layer_of(module: nn.Module, trainable: bool) -> Layer | None:
-    """None for settings that the table refuses: `forward` may still be made of known steps."""
+def layer_of(module: nn.Module, weights: Mapping[str, Stored]) -> Layer | None:
+    """None where the table refuses its settings, or its weights were replaced by others.
+
+    Its `forward` may still be made of known steps.
+    """
     keys, held = ROWS[type(module)].positional.split(), vars(module)
     settings = {key: _plain(held.get(key)) for key in keys if key not in ("init", "bias")}
     if "bias" in keys or held.get("affine"):
         settings["bias"] = getattr(module, "bias", None) is not None
-    if not trainable:
+    if not is_trained(weights.values()):
         settings["trainable"] = False
-    return _layer(type(module).__name__, tuple(settings.items()))
+    shapes = tuple([(name, array.shape) for name, array in weights.items()])
+    return _layer(type(module).__name__, tuple(settings.items()), shapes)
 
 
 @lru_cache(maxsize=4096)
-def _layer(name: str, settings: tuple[tuple[str, Any], ...]) -> Layer | None:
+def _layer(name: str, settings: Pairs, shapes: Pairs) -> Layer | None:
     """Equal modules share one Layer, and so its inference."""
     try:
-        return layer_for(CLASSES[name], (), dict(settings), Place())[0]
+        layer = layer_for(CLASSES[name], (), dict(settings), Place())[0]
     except SpecError:
         return None
+    declared = {(weight.name, weight.shape) for weight in declared_weights(layer)}
+    return layer if name.startswith("Lazy") or declared == set(shapes) else None
 
 
 def _plain(value: Any) -> Any:
@@ -61,16 +75,6 @@ def _plain(value: Any) -> Any:
     if hasattr(value, "tolist"):
         value = value.tolist()
     return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
-
-
-def option_spans(module: nn.Module, written: Mapping[int | str, Span]) -> dict[str, Span]:
-    """The places of a constructor's arguments, under the names of our options."""
-    if not written:
-        return {}
-    row = ROWS[type(module)]
-    keys: dict[int | str, str] = dict(enumerate(row.positional.split()))
-    options = ((option_for(keys.get(key, str(key)), row), span) for key, span in written.items())
-    return {option: span for option, span in options if option}
 
 
 def stored_weights(t: Translator) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn.modules.lazy import LazyModuleMixin
 
 from cnncalc.diagnostics import Span, SpecError
+from cnncalc.frameworks.python_code import by_option
 from cnncalc.frameworks.torch_modules import library
 from cnncalc.frameworks.torch_modules.channel_norm import merge_channel_norm
 from cnncalc.frameworks.torch_modules.definitions import Definitions, class_names
@@ -24,7 +25,6 @@ from cnncalc.frameworks.torch_ops import (
     Translator,
     apply_layer,
     flattened,
-    is_trained,
     record_unused,
 )
 from cnncalc.layers import Layer
@@ -121,7 +121,7 @@ class Trace:
         is_plain = len(args) == 1 and not kwargs and isinstance(args[0], torch.Tensor)
         if is_plain and type(module) in library.ROWS and inspect.ismethod(forward):
             weights = {k: self.functions.ours(v) for k, v in library.arrays_of(module).items()}
-            if layer := library.layer_of(module, is_trained(weights.values())):
+            if layer := library.layer_of(module, weights):
                 return self.functions.guarded(partial(self._add, visit, layer, weights, *args))
         self.visits.append(visit)
         try:
@@ -177,7 +177,7 @@ class Trace:
             vars(module).get("inplace", False),
             weights=weights,
             label=visit.path,
-            spans=library.option_spans(module, self.definitions.arguments(module)),
+            spans=by_option(library.ROWS[type(module)], self.definitions.arguments(module)),
             identity=id(module) if isinstance(module, LazyModuleMixin) else None,
         )
 

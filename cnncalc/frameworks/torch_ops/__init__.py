@@ -1,7 +1,13 @@
 """PyTorch's operations as Builder calls. The source reader and the tracer both go through here."""
 
 from cnncalc.frameworks.torch_ops.batch_axis import Batch
-from cnncalc.frameworks.torch_ops.operations import apply, apply_layer, is_known, layer_for
+from cnncalc.frameworks.torch_ops.operations import (
+    apply,
+    apply_layer,
+    declared_weights,
+    is_known,
+    layer_for,
+)
 from cnncalc.frameworks.torch_ops.translator import Place, Translator, is_trained, unsupported
 from cnncalc.frameworks.torch_ops.unused import record_unused
 from cnncalc.frameworks.torch_ops.values import STATISTICS, Stored, Tensor, flattened
@@ -15,6 +21,7 @@ __all__ = [
     "Translator",
     "apply",
     "apply_layer",
+    "declared_weights",
     "flattened",
     "is_known",
     "is_trained",

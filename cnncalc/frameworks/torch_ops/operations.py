@@ -10,8 +10,21 @@ from cnncalc.frameworks.spelling import Spelling
 from cnncalc.frameworks.torch_ops import arithmetic, attention, pieces, pooling, shapes, weighted
 from cnncalc.frameworks.torch_ops.translator import Place, Translator
 from cnncalc.frameworks.torch_ops.values import Stored, Tensor
-from cnncalc.frameworks.torch_table import FUNCTIONS
-from cnncalc.layers import BadArgument, Layer, activation, pool, rearrange, resize
+from cnncalc.frameworks.torch_table import FUNCTIONS, refused_padding
+from cnncalc.layers import (
+    TORCH,
+    BadArgument,
+    Inputs,
+    Layer,
+    Weight,
+    activation,
+    norm,
+    pool,
+    rearrange,
+    resize,
+)
+from cnncalc.layers.sliding import Sliding
+from cnncalc.network.builder import refusal
 from cnncalc.wording import did_you_mean, quoted
 
 _HANDLERS: dict[str, Callable[..., Any]] = {
@@ -23,6 +36,11 @@ _HANDLERS: dict[str, Callable[..., Any]] = {
     **weighted.OPERATIONS,
 }
 _KNOWN = {*FUNCTIONS, *_HANDLERS}
+# PyTorch has no default for these, though a spec has.
+_REQUIRED = {
+    *("in_channels", "out_channels", "in_features", "out_features", "num_features"),
+    *("num_channels", "normalized_shape", "kernel_size"),
+}
 _NUMPY_KEYS = {"axis": "dim", "keepdims": "keepdim"}  # PyTorch takes these too
 
 
@@ -45,11 +63,23 @@ def layer_for(
     try:
         if len(args) > len(names):
             raise BadCall(f"this call takes {len(names)} settings, not {len(args)}", len(names))
+        stated = {key for key, value in given if value is not None}
+        for key in names:
+            if key in _REQUIRED and key not in stated:
+                raise BadCall(f"this call needs its `{key}`", None)
         layer, options = make_layer(Meaning(spelling, "torch"), given)
     except BadCall as error:
         span = None if error.position is None else spans[error.position]
         raise SpecError(error.message, span or place.span, error.advice, "bad-argument") from None
     return layer, {option: span for option, span in zip(options, spans) if span}
+
+
+def declared_weights(layer: Layer) -> list[Weight]:
+    """PyTorch makes a layer's weights from its declared sizes. A lazy layer declares none."""
+    if isinstance(layer, norm.LayerNorm):
+        return layer.weights(Inputs(TORCH, (layer.shape or (),)))
+    size = next(filter(None, map(layer.settings.get, ("in_channels", "in_features", "slopes"))), 0)
+    return layer.weights(Inputs(TORCH, ((size, *[1] * (layer.rank or 0)),))) if size else []
 
 
 def is_known(name: str) -> bool:
@@ -111,6 +141,10 @@ def apply_layer(t: Translator, layer: Layer, x: Tensor, in_place: bool, **how: A
     if isinstance(layer, activation.Softmax) and layer.axis is None and t.rank(x) == 3:
         layer = layer.replace({"axis": 0})  # what PyTorch picks when `dim` is left out
     result = t.add(layer, [x], **how)
+    added = t.node(result)  # as a fix on trial has left it
+    if isinstance(added.layer, Sliding) and (message := refused_padding(added.layer)):
+        advice = f"give a number, such as `padding={min(added.layer.kernels) // 2}`"
+        raise refusal(BadArgument(message, "pad", advice), added.origin)
     if in_place:
         return x.overwrite(result)
     # In evaluation, dropout hands back the very tensor that it was given.

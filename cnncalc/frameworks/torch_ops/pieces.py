@@ -16,7 +16,7 @@ from cnncalc.frameworks.torch_ops.shapes import (
     view,
 )
 from cnncalc.frameworks.torch_ops.translator import Translator
-from cnncalc.frameworks.torch_ops.values import Stored, Tensor
+from cnncalc.frameworks.torch_ops.values import Empty, Stored, Tensor
 from cnncalc.geometry.windows import ceil_div
 from cnncalc.layers import Layer, activation, merge, pool, rearrange, resize
 from cnncalc.layers.tensors import with_size
@@ -32,8 +32,12 @@ def _joined(t: Translator, layer: Layer, tensors: Sequence[Tensor | Stored]) -> 
     return t.add(layer, t.tensors(tensors), spans={"axis": span} if span and is_axis_wrong else {})
 
 
+def _is_empty(x: Tensor | Stored) -> bool:
+    return 0 in x.shape if isinstance(x, Stored) else isinstance(x, Empty)
+
+
 def cat(t: Translator, tensors: Sequence[Any], dim: int = 0) -> Tensor:
-    tensors = [x for x in tensors if not (isinstance(x, Stored) and 0 in x.shape)]
+    tensors = [x for x in tensors if not _is_empty(x)] or tensors
     return t.copy(tensors[0]) if len(tensors) == 1 else _joined(t, merge.Concat(axis=dim), tensors)
 
 
@@ -128,7 +132,10 @@ def getitem(t: Translator, x: Tensor, index: Any) -> Tensor:
             x, dim = select(t, x, dim, item), dim - 1
         elif item != _WHOLE:
             ends = {"start": item.start, "stop": item.stop, "step": item.step}
-            x = t.add(rearrange.Slice(axis=sample_dim(t, x, dim), **ends), [x]).viewing(x)
+            layer = rearrange.Slice(axis=sample_dim(t, x, dim), **ends)
+            if x.batch == FIRST and not (x.shown or range(t.node(x).shape[dim - 1])[item]):
+                return t.deferred(layer, x)
+            x = t.add(layer, [x]).viewing(x)
         dim += 1
     return x
 

@@ -15,6 +15,7 @@ from cnncalc.layers import rearrange
 from cnncalc.wording import plural, times
 
 MOST_PARTS = 4096
+NOISE = "Random noise stands at its mean, so that `forward` gives one answer."
 
 
 def spread(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -70,7 +71,7 @@ def view(t: Translator, x: Tensor, *sizes: Any, shape: Any = None, size: Any = N
     kind = BatchView if first == -1 else rearrange.Reshape
     written = t.place.arguments.get(2) if len(sizes) == 2 else None
     result = t.add(kind(shape=rest or (1,)), [source], spans={"shape": written} if written else {})
-    result.shown = None if rest else ()
+    result.shown = None if rest or t.node(result).shape != (1,) else ()  # unless a fix is tried
     return result.viewing(x)
 
 
@@ -79,11 +80,14 @@ def _rows(t: Translator, x: Tensor, first: int, rest: Sequence[int]) -> int:
     if first == -1:
         # The slip is to flatten or unflatten by a wrong number. Code that goes by the shape, and
         # merges whole axes or regroups a map, folds them into the batch on purpose.
-        have = x.shown or t.node(x).shape
-        is_tidy = min(len(have), len(rest)) > 1 or tuple(rest) == have[-1:]
+        node = t.node(x)
+        have = x.shown or node.shape
+        regroups = min(len(have), len(rest)) > 1 and (len(rest), rest[0]) != (len(have), have[0])
+        is_channels_last = len(have) == 2 or isinstance(node.layer, rearrange.Permute)
+        is_tidy = regroups or (is_channels_last and tuple(rest) == have[-len(rest) :])
         rows, left = divmod(prod(have), prod(rest))
         return rows if not left and (x.batch.folded or (t.network.reads_sizes and is_tidy)) else 1
-    if isinstance(first, Batch) or t.asked_len:
+    if isinstance(first, Batch) or (t.asked_len and (first == 1 or tuple(rest) != (-1,))):
         return int(first)
     if first > 1 and x.batch.folded:
         raise t.moved_batch()
@@ -182,16 +186,16 @@ def _filled(t: Translator, x: Tensor, number: float) -> Stored:
 
 
 def _noise(t: Translator, x: Tensor, mean: float) -> Stored:
-    t.builder.note("Random noise stands at its mean, so that `forward` gives one answer.")
+    t.builder.note(NOISE)
     return _filled(t, x, mean)
 
 
-_UNCHANGED = "to cpu cuda float double half type type_as detach data requires_grad"
+MOVES = ["to", "cpu", "cuda", "float", "double", "half", "bfloat16", "type", "type_as"]
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
     **{f.__name__: f for f in (size, view, unflatten, squeeze, unsqueeze)},
     **{f.__name__: f for f in (permute, transpose, movedim, expand, contiguous)},
-    **dict.fromkeys(_UNCHANGED.split(), same),
+    **dict.fromkeys([*MOVES, "detach", "data", "requires_grad"], same),
     **dict.fromkeys(["dim", "ndim", "ndimension"], Translator.rank),
     **dict.fromkeys(["view_as", "reshape_as"], lambda t, x, other: view(t, x, t.sizes(other))),
     **dict.fromkeys(["numel", "nelement"], lambda t, x: _product(t.sizes(x))),

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 from cnncalc.diagnostics import Call, Span, SpecError
 from cnncalc.frameworks.dialects import TorchDialect
 from cnncalc.frameworks.torch_ops.batch_axis import FIRST, Batch, BatchAxis, is_valuewise
-from cnncalc.frameworks.torch_ops.values import Indices, Stored, Tensor, flattened
+from cnncalc.frameworks.torch_ops.values import Empty, Indices, Stored, Tensor, flattened
 from cnncalc.layers import (
     TORCH,
     Layer,
@@ -79,6 +80,8 @@ class Translator:
         """The node that holds a tensor's values, for a layer that is about to read them."""
         if not isinstance(x, Tensor):
             raise TypeError
+        if isinstance(x, Empty):
+            return x.fail()
         if x.node is None:
             hints = (reader.rank, getattr(reader, "in_channels", None)) if reader else (None, None)
             x.node = self.builder.input(*self._input, None, *hints)
@@ -174,6 +177,12 @@ class Translator:
             self._owners.setdefault(key, node)
             self._count(node, weights or {})
         return Tensor(node, () if any(bare) else None, batch)
+
+    def deferred(self, layer: Layer, x: Tensor) -> Empty:
+        """A layer that keeps nothing of x, which is a fault only if its result is read."""
+        self.network.reads_sizes = True
+        origin, label = self._origin(None), self._label()
+        return Empty(partial(self.builder.add, layer, [self.node(x)], origin, label))
 
     def _origin(self, spans: Mapping[str, Span] | None) -> Origin:
         site = None if spans is None else self.place.site

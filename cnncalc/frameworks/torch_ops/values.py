@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from cnncalc.frameworks.torch_ops.batch_axis import FIRST, BatchAxis
@@ -53,6 +53,16 @@ class Indices(Tensor):
     def __init__(self, node: Node, pool: Layer | None = None) -> None:
         super().__init__(node)
         self.pool = pool
+
+
+class Empty(Tensor):
+    """A slice that keeps nothing. `cat` passes over it; any other use is that slice's fault."""
+
+    __slots__ = ("fail",)
+
+    def __init__(self, fail: Callable[[], Node]) -> None:
+        super().__init__(None)
+        self.fail = fail
 
 
 class Stored:
