@@ -216,3 +216,15 @@ def test_a_4k_image_needs_no_whole_im2col_matrix():
     assert peak_bytes(lambda: outputs.append(runner(x))) < 3 * x.nbytes
     rows, columns = (np.convolve(np.ones(n), np.ones(5), "same") for n in (2160, 3840))
     assert abs(outputs[0][0, ..., 0] - np.outer(rows, columns)).max() < 1e-3
+
+
+@pytest.mark.parametrize("kind", ["conv 4", "conv 6 groups=2", "depthwise multiplier=2"])
+def test_a_dilation_far_wider_than_the_input_stores_no_padding(kind):
+    """Only the kernel's middle row meets the input, however far off the others are."""
+    near, far = (
+        cnncalc.loads(f"input 7x6x4; c = {kind} kernel=3 pad=same dilation={rows}x2")
+        for rows in (7, 10**9)
+    )
+    x, weights = normal(2, 7, 6, 4), random_weights(near)
+    for found in both_ways(cnncalc.Runner(far, weights), x):
+        assert_close(found, cnncalc.Runner(near, weights)(x))

@@ -92,6 +92,23 @@ class Convolution:
         return Im2col(kernel, windows, groups, self.product)
 
 
+def without_padding(filters: Filters, x: Array) -> Array:
+    """One kernel cell at a time, where it meets the input. For padding too vast to store."""
+    kernel, bias, windows, groups, *_ = filters
+    sizes = x.shape[1:-1]
+    origins = list(map(starts, sizes, windows))
+    cells = [taps(n, at, w.kernel, w.dilation) for n, at, w in zip(sizes, origins, windows)]
+    out = empty((len(x), *map(len, origins), kernel.shape[-1]))
+    out[...] = 0 if bias is None else bias
+    for meeting in itertools.product(*cells):
+        cell, outputs, inputs = zip(*meeting)
+        seen, part = x[:, *inputs], out[:, *outputs]
+        rows = seen.reshape(-1, groups, kernel.shape[-2]).swapaxes(0, 1)
+        matrices = kernel[cell].reshape(kernel.shape[-2], groups, -1).swapaxes(0, 1)
+        part += (rows @ matrices).swapaxes(0, 1).reshape(part.shape)
+    return out
+
+
 class Stamps(NamedTuple):
     """A transposed convolution: each input pixel stamps the kernel on the output."""
 

@@ -1,13 +1,14 @@
 """Convolutions, dense layers and stored tensors."""
 
 from functools import partial
+from math import prod
 
 import numpy as np
 
 from cnncalc.geometry import Window
 from cnncalc.layers import conv, dense, leaves, preprocessing
 from cnncalc.runtime.kernels.arrays import Array, contiguous
-from cnncalc.runtime.kernels.convolution import Filters, Stamps
+from cnncalc.runtime.kernels.convolution import Filters, Stamps, without_padding
 from cnncalc.runtime.kernels.sliding import pad
 from cnncalc.runtime.lowering.site import Site, lower
 from cnncalc.runtime.numbers import BadArray, written_array
@@ -25,10 +26,18 @@ def kernel_of(site: Site, prefix: str = "") -> Array:
 def _sliding(layer: conv.Convolution, filters: Filters) -> list[Operation]:
     """Zeros are added tile by tile. Other padding copies the input, so it is done beforehand."""
     if layer.pad_mode == "zeros":
-        return [filters]
+        return [partial(without_padding, filters) if _is_mostly_padding(filters) else filters]
     pads = [(window.left, window.right) for window in filters.windows]
     bare = [w._replace(size=w.padded, left=0, right=0) for w in filters.windows]
     return [partial(pad, pads=pads, mode=layer.pad_mode), filters._replace(windows=bare)]
+
+
+def _is_mostly_padding(filters: Filters) -> bool:
+    """As under a dilation far wider than the input. A small map is padded all the same."""
+    padded, inputs, outputs = (
+        prod(sizes) for sizes in zip(*[(w.padded, w.size, w.output) for w in filters.windows])
+    )
+    return padded > max(4 * (inputs + outputs), 2**14)
 
 
 def _depthwise_filters(site: Site, bias: Array | None, prefix: str = "") -> Filters:
