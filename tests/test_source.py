@@ -255,7 +255,8 @@ def test_a_block_that_is_tried_out_is_not_the_model():
     ],
 )
 def test_a_file_with_no_model(text):
-    assert refused(text).rule == "no-model"
+    found = refused(text)
+    assert found.rule == "no-model" and "`model.py:NAME`" in found.advice
 
 
 @pytest.mark.parametrize(
@@ -278,7 +279,7 @@ def test_a_file_with_no_model(text):
             8,
             "`forward`",
         ),
-        ("self.a = nn.Conv2d(3, 3, 1)", "return self.b(x)", 8, "`self.b`"),
+        ("self.a = nn.Conv2d(3, 3, 1)", "return self.b(x)", 8, "no `b` in `Net`"),
         ("self.a = nn.Conv2d(3, 3, 1)", "raise NotImplementedError", 8, "stops at"),
     ],
 )
@@ -321,6 +322,8 @@ def test_an_unknown_setting_says_where_it_comes_from():
         (TORCH + CONV.replace("self.conv(x)", "nn.ReLU(x)"), "write `ReLU(…)(x)`"),
         (TORCH + CONV.replace("4, 3", "4, 3, 2, 'same'"), "PyTorch refuses `same`"),
         (TORCH + CONV.replace("self.conv(x)", "F.max_pool2d(x, 2, 2, 2)"), "more than half"),
+        (KERAS + "keras.Sequential([layers.Dense(2), layers.Flatten])", "as in `Flatten()`"),
+        (KERAS + "keras.Model(keras.Input([2]), layers.Dense(2)(layers.Dense(2)))", "gets a layer"),
         ("%run model.py", "not valid Python"),
     ],
 )

@@ -56,6 +56,7 @@ def test_matches_pytorch(name):
         "F.scaled_dot_product_attention(x, x, x, self.w[0]), F.interpolate(x, 7, mode='bilinear', antialias=True)",
         "torch.cat([torch.Tensor(), x, x.mean((2, 3), True).expand(-1, -1, 4, 4)], 1)",
         "torch.cat([x[:, :4].relu(), x[:, 4:]], 1), torch.cat([x[..., :0], x], 3)",
+        "F.conv2d(x, self.w.view(6, 2, 1, 1), None, 2, 1, 1, 2), F.conv_transpose2d(x, self.w.view(4, 1, 3, 1), None, 2, 0, 1, groups=2)",
         "x.transpose(1, 2).contiguous().relu_() + x",
         "torch.batch_norm(x, *self.w[:2], self.w[2], torch.ones(4), False, 0.1, 1e-3, False)",
         "F.instance_norm(x, torch.zeros(4), torch.ones(4), self.w[0])",

@@ -37,8 +37,12 @@ def the_model(r: Reading, scope: Scope) -> tuple[Model, list[Model]]:
     others = _candidates(r, r.models[count:])
     found = _distinct(r, built or others or _without_weights(r.models))
     if not found:
-        advice = "it reads the nn.Module classes and Keras models that are defined in the file"
-        raise SpecError("there is no model here", None, advice, "no-model", r.code.source.name)
+        file = r.code.source.name
+        advice = (
+            "cnncalc reads the nn.Module classes and Keras models that the file itself defines; "
+            f"for one from a library, give `{file}:NAME` or a saved `.keras` file"
+        )
+        raise SpecError("there is no model here", None, advice, "no-model", file)
     if len(found) > 1:
         message = f"there are several models in this file: {described(found)}"
         raise SpecError(message, found[-1].span, found[-1].way_out(r), "several-models")

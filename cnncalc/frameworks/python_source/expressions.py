@@ -14,7 +14,7 @@ from cnncalc.frameworks.python_source.reading import Reading
 from cnncalc.frameworks.python_source.unknown import Unknown, one_of
 from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Lazy, Scope, Thing
 
-OPERATORS = {
+_OPERATORS = {
     ast.Add: "add",
     ast.Sub: "subtract",
     ast.Mult: "multiply",
@@ -24,13 +24,6 @@ OPERATORS = {
     ast.Pow: "pow",
     ast.MatMult: "matmul",
     ast.USub: "neg",
-    ast.UAdd: "positive",
-    ast.Invert: "bitwise_not",
-    ast.LShift: "bitwise_left_shift",
-    ast.RShift: "bitwise_right_shift",
-    ast.BitOr: "bitwise_or",
-    ast.BitAnd: "bitwise_and",
-    ast.BitXor: "bitwise_xor",
 }
 _TESTS: dict[type, Callable[[Any, Any], bool]] = {
     ast.Eq: operator.eq,
@@ -49,6 +42,10 @@ def value(r: Reading, node: ast.expr, scope: Scope) -> Any:
     r.spend()
     follow: Callable[[Reading, Any, Scope], Any] = _EXPRESSIONS.get(type(node), _other)
     return follow(r, node, scope)
+
+
+def operator_name(op: ast.AST) -> str:
+    return _OPERATORS.get(type(op), type(op).__name__)
 
 
 def decided(r: Reading, node: ast.expr, found: Any) -> bool | SpecError:
@@ -127,12 +124,10 @@ def _spread(r: Reading, nodes: Iterable[ast.expr], scope: Scope) -> tuple[list[A
     return found, Unknown(rest[0].error, rest) if rest else None
 
 
-def _sequence(r: Reading, node: ast.List | ast.Tuple | ast.Set, scope: Scope) -> Any:
+def _sequence(r: Reading, node: ast.List | ast.Tuple, scope: Scope) -> Any:
     found, rest = _spread(r, node.elts, scope)
     if rest:
         return Unknown(rest.error, [found, rest])
-    if isinstance(node, ast.Set):
-        return r.attempt(node, lambda r, found: frozenset(r.known(found)), found)
     return r.fresh(found) if isinstance(node, ast.List) else tuple(found)
 
 
@@ -176,14 +171,14 @@ def _call(r: Reading, node: ast.Call, scope: Scope) -> Any:
 
 def _binary(r: Reading, node: ast.BinOp, scope: Scope) -> Any:
     operands = value(r, node.left, scope), value(r, node.right, scope)
-    return r.attempt(node, plain.operate, OPERATORS[type(node.op)], False, *operands)
+    return r.attempt(node, plain.operate, operator_name(node.op), False, *operands)
 
 
 def _unary(r: Reading, node: ast.UnaryOp, scope: Scope) -> Any:
     operand = value(r, node.operand, scope)
     if isinstance(node.op, ast.Not):
         return r.attempt(node, lambda r, operand: not r.truth(operand), operand)
-    return r.attempt(node, plain.operate, OPERATORS[type(node.op)], False, operand)
+    return r.attempt(node, plain.operate, operator_name(node.op), False, operand)
 
 
 def _compare(r: Reading, node: ast.Compare, scope: Scope) -> Any:
@@ -279,7 +274,7 @@ def _field(r: Reading, node: ast.FormattedValue, scope: Scope) -> Any:
     found = value(r, node.value, scope)
     if isinstance(found, int | float | str) and node.conversion == -1:
         return r.attempt(node, plain.formatted, found, spec)
-    return Unknown(r.attempt(node, Reading.refusal, "cnncalc cannot follow {}"), is_data=True)
+    return Unknown(r.attempt(node, Reading.refusal), is_data=True)
 
 
 def _lambda(r: Reading, node: ast.Lambda, scope: Scope) -> Function:
@@ -319,6 +314,6 @@ _EXPRESSIONS: dict[type, Callable[[Reading, Any, Scope], Any]] = {
     ast.FormattedValue: _field,
     ast.Lambda: _lambda,
     ast.NamedExpr: _named,
-    **dict.fromkeys([ast.List, ast.Tuple, ast.Set], _sequence),
+    **dict.fromkeys([ast.List, ast.Tuple], _sequence),
     **dict.fromkeys([ast.ListComp, ast.GeneratorExp, ast.DictComp], _comprehension),
 }

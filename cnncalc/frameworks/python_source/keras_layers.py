@@ -88,7 +88,7 @@ class Layer(Model):
             return Native(name, Weight, self)
         if name == "build":
             return Native(name, self._build)
-        return Unknown(r.refusal("cnncalc cannot follow {}"), [self], name in _WEIGHTS, name)
+        return Unknown(r.refusal(), [self], name in _WEIGHTS, name)
 
     def _build(self, r: Reading, input_shape: Any = None) -> None:
         if isinstance(input_shape, list | tuple) and not r.is_tracing:
@@ -117,6 +117,9 @@ class Layer(Model):
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         given = things_in([args, kwargs])
         if not any(thing.is_symbol for thing in given):
+            if any(thing.is_layer for thing in given):
+                advice = "call that one first, as in `x = Dense(8)(x)`"
+                raise r.refusal("{} gets a layer, where it needs a tensor", advice)
             unknown = next((thing for thing in given if isinstance(thing, Unknown)), None)
             if unknown is None or unknown.is_data:
                 return data(r)

@@ -17,11 +17,7 @@ from cnncalc.frameworks.python_source.keras_tensors import (
 )
 from cnncalc.frameworks.python_source.objects import Base, Class, data
 from cnncalc.frameworks.python_source.reading import Reading
-from cnncalc.frameworks.python_source.values import (
-    Keywords,
-    Native,
-    reach,
-)
+from cnncalc.frameworks.python_source.values import Keywords, Native, reach
 from cnncalc.network import Builder
 from cnncalc.wording import plural, quoted
 
@@ -123,7 +119,8 @@ class Sequential(Whole):
         elif isinstance(r.known(layer), Layer):
             self.layers.append(layer)
         else:
-            raise r.refusal("{} is given something that is not a layer")
+            advice = "call the class to make one, as in `Flatten()`" * isinstance(layer, Base)
+            raise r.refusal("{} is given something that is not a layer", advice)
 
     def _change(self, r: Reading, name: str, layer: Any = None) -> Any:
         if self.results:

@@ -269,7 +269,7 @@ def make_input(
 
 def _image_format(r: Reading, order: Any) -> None:
     if order != "channels_last":
-        r.doom = r.refusal("cnncalc cannot follow {}", "give each layer its `data_format`")
+        r.doom = r.refusal(advice="give each layer its `data_format`")
 
 
 NAMES: dict[str, Any] = {

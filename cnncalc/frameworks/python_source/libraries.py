@@ -41,7 +41,7 @@ _DATA = re.compile(
 
 _KNOWN["keras.activations.get"] = Native("", lambda r, word: _KNOWN[f"keras.activations.{word}"])
 # TensorFlow lists the sizes of the parts, where Keras lists the cuts.
-_SPLIT = (("indices_or_sections", "axis"), ("num_or_size_splits", "axis"))
+_SPLIT = ("indices_or_sections", "num_or_size_splits")
 
 
 class Imported(Unknown):
@@ -72,10 +72,8 @@ class Imported(Unknown):
             return torch_tensors.function(r, self.name, *args, **kwargs)
         if module in keras_tensors.MODULES and any(thing.is_symbol for thing in things):
             if self.name == "split":
-                args, kwargs = (
-                    args[:1],
-                    dict(zip(_SPLIT[module == "tensorflow"], args[1:])) | kwargs,
-                )
+                keys = _SPLIT[module == "tensorflow"], "axis"
+                args, kwargs = args[:1], dict(zip(keys, args[1:])) | kwargs
             return keras_tensors.function(r, self.name, *args, **kwargs)
         self.error = _why_unknown(r, self.path)  # at this call, not at the import
         return super().call(r, args, kwargs)

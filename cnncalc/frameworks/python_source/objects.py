@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from cnncalc import limits
 from cnncalc.diagnostics import Call, SpecError, too_large
-from cnncalc.frameworks.python_source.reading import FAILURES, MISSING, Reading
+from cnncalc.frameworks.python_source.reading import FAILURES, MISSING, Missing, Reading
 from cnncalc.frameworks.python_source.unknown import Unknown, is_data
 from cnncalc.frameworks.python_source.values import REST, Exit, Keywords, Native, Scope, Thing
 from cnncalc.wording import quoted
@@ -231,7 +231,7 @@ class Object(Thing):
 
     def inherited(self, r: Reading, name: str) -> Any:
         """An attribute or method that the framework's class provides."""
-        raise AttributeError
+        raise Missing(f"cnncalc finds no {quoted(name)} in {quoted(self.title)}")
 
     def defines(self, name: str) -> bool:
         return bool(self.cls and self.cls.find(name) is not MISSING)

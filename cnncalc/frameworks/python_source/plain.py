@@ -8,10 +8,10 @@ from functools import partial, reduce
 from typing import Any
 
 from cnncalc import limits
-from cnncalc.frameworks.python_source.objects import Base, Class, Method, Object, Super, data
+from cnncalc.frameworks.python_source.objects import Base, Class, Method, Object, Super
 from cnncalc.frameworks.python_source.reading import MISSING, Reading
-from cnncalc.frameworks.python_source.unknown import CHANGES, Unknown
-from cnncalc.frameworks.python_source.values import CONTAINERS, REST, Lazy, Native, Thing
+from cnncalc.frameworks.python_source.unknown import Unknown
+from cnncalc.frameworks.python_source.values import CHANGES, CONTAINERS, REST, Lazy, Native, Thing
 
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -22,11 +22,6 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "remainder": operator.mod,
     "pow": operator.pow,
     "neg": operator.neg,
-    "positive": operator.pos,
-    "bitwise_left_shift": operator.lshift,
-    "bitwise_right_shift": operator.rshift,
-    "bitwise_or": operator.or_,
-    "bitwise_and": operator.and_,
 }
 _QUESTIONS = (
     "get keys values items copy index count lower upper strip split startswith endswith find"
@@ -49,24 +44,22 @@ def bounded(r: Reading, value: Any) -> Any:
 
 def operate(r: Reading, name: str, in_place: bool, *operands: Any) -> Any:
     first, last = operands[0], operands[-1]
-    if in_place and isinstance(first, list | dict):
-        method = {"add": "extend", "bitwise_or": "update"}.get(name, name)
-        _method(r, first, method, last)
+    if in_place and isinstance(first, list) and name == "add":
+        _method(r, first, "extend", last)
         return first
+    if in_place:  # it may be a collection that is also known by another name
+        changed = first.held() if isinstance(first, Unknown) else [first]
+        if shared := [v for v in changed if isinstance(v, list | dict | Object)]:
+            r.spoil_all(shared, r.refusal())
     for operand in operands:
-        if isinstance(operand, Unknown):
-            if in_place and isinstance(
-                first, Unknown
-            ):  # it may be a list that is also known by another name
-                r.spoil_all([v for v in first.held() if isinstance(v, list)], operand.error)
+        if isinstance(r.check(operand), Unknown):
             raise operand.error
-        r.check(operand)
     for operand in operands:
         if isinstance(operand, Thing):
             return operand.operate(r, name, list(operands), in_place)
     if name == "remainder" and isinstance(first, str):
         return _format(r, operator.mod, first, last)
-    if name in ("pow", "bitwise_left_shift") and last > 64:
+    if name == "pow" and last > 64:
         raise ValueError
     for sequence, count in ((first, last), (last, first)):
         if name == "multiply" and isinstance(sequence, list | tuple | str):
@@ -82,8 +75,8 @@ def compare(r: Reading, test: Callable[[Any, Any], bool], left: Any, right: Any)
         return test(left, right)
     if test is operator.contains and isinstance(left, dict):
         return r.known(right) in r.check(left)
-    if test is operator.contains and isinstance(left, range) and type(right) is not int:
-        raise TypeError
+    if test is operator.contains and isinstance(left, range):
+        left = r.items(left)
     for value in (left, right):
         if isinstance(r.known(value), Thing) and value.is_tensor:
             raise r.refusal("{} depends on a tensor's values, not its shape")
@@ -127,7 +120,7 @@ def set_item(r: Reading, owner: Any, key: Any, value: Any) -> None:
 
 
 def _method(r: Reading, owner: Any, name: str, /, *args: Any, **kwargs: Any) -> Any:
-    if CHANGES.fullmatch(name) or name == "multiply":
+    if CHANGES.fullmatch(name):
         return r.change(owner, lambda: _changed(r, owner, name, args, kwargs))
     if name == "format" and isinstance(owner, str) and not re.search(r"\{\w*\.", owner):
         return _format(
@@ -149,7 +142,7 @@ def _changed(r: Reading, owner: Any, name: str, args: tuple[Any, ...], kwargs: A
     elif name == "update":
         args = (_dict(r, *args),)
     elif name in ("sort", "remove"):
-        r.known([owner, args, kwargs])
+        raise TypeError
     elif name != "append":
         r.known(args[:1])
     found = getattr(owner, name)(*args, **kwargs)
@@ -220,9 +213,7 @@ def _isinstance(r: Reading, value: Any, kinds: Any) -> bool:
 
 
 def _type(r: Reading, value: Any) -> Any:
-    if isinstance(value, Object) and value.cls:
-        return value.cls
-    return PYTHON[f"builtins.{type(value).__name__}"]
+    return getattr(value, "cls", None) or PYTHON[f"builtins.{type(value).__name__}"]
 
 
 def _getattr(r: Reading, owner: Any, name: Any, default: Any = MISSING) -> Any:
@@ -232,16 +223,12 @@ def _getattr(r: Reading, owner: Any, name: Any, default: Any = MISSING) -> Any:
 
 
 def _hasattr(r: Reading, owner: Any, name: Any) -> bool:
-    if not isinstance(r.known(owner), Thing):
-        return hasattr(owner, r.known(name))
+    if not isinstance(owner, Object):
+        raise TypeError
     try:
-        found = owner.get(r, r.known(name))
+        r.known(owner.get(r, r.known(name)))
     except AttributeError:
-        if isinstance(owner, Object | Class):
-            return False
-        raise
-    if isinstance(found, Unknown):
-        raise found.error
+        return False
     return True
 
 
@@ -250,7 +237,7 @@ def _length(r: Reading, value: Any) -> int:
 
 
 def _anything(r: Reading, /, *args: Any, **kwargs: Any) -> None:
-    r.doom = r.refusal("cnncalc cannot follow {}")
+    r.doom = r.refusal()
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -270,14 +257,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "builtins.getattr": _getattr,
     "builtins.hasattr": _hasattr,
     "builtins.setattr": set_attribute,
-    "builtins.delattr": lambda r, owner, name: set_attribute(r, owner, data(r), None),
     "builtins.super": lambda r, cls, own: Super(cls, own),
     "builtins.print": lambda r, /, *args, **kwargs: None,
     **dict.fromkeys(["builtins.exec", "builtins.globals"], _anything),
-    "builtins.map": lambda r, f, values: Lazy(r.call(f, [v], {}) for v in r.items(values)),
-    "builtins.any": lambda r, values: any(map(r.truth, r.items(values))),
-    "builtins.all": lambda r, values: all(map(r.truth, r.items(values))),
-    "typing.cast": lambda r, kind, value: value,
     **dict.fromkeys(["tqdm.tqdm", "tqdm.auto.tqdm"], lambda r, values, /, *args, **kwargs: values),
     "functools.partial": lambda r, function, /, *args, **kwargs: Method(function, *args, **kwargs),
 }

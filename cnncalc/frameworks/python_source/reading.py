@@ -40,6 +40,7 @@ Branch = Callable[[], Exit | None]
 Written = ast.expr | ast.stmt | ast.keyword | ast.arg
 
 MISSING: Any = object()
+CANNOT_FOLLOW = "cnncalc cannot follow {}"
 # What a stand-in raises for code that it cannot follow.
 FAILURES = (
     SpecError,
@@ -50,6 +51,10 @@ FAILURES = (
     ArithmeticError,
     AttributeError,
 )
+
+
+class Missing(AttributeError):
+    """An attribute that no line sets. Most often it is mistyped."""
 
 
 class Doubt(NamedTuple):
@@ -108,7 +113,7 @@ class Reading:
         if self.steps > limits.STEPS:
             raise too_large("the file takes too many steps to follow", limits.STEPS, self.span())
 
-    def refusal(self, message: str, advice: str = "") -> SpecError:
+    def refusal(self, message: str = CANNOT_FOLLOW, advice: str = "") -> SpecError:
         """In `message`, {} stands for the code that is being followed."""
         span = self.span()
         written = span.source.text[span.start : min(span.end, span.start + 100)].partition("\n")[0]
@@ -129,7 +134,7 @@ class Reading:
         if isinstance(error, BadArgument):
             return SpecError(error.message, self.span(), error.advice, "bad-argument")
         if not isinstance(error, SpecError):
-            return self.refusal("cnncalc cannot follow {}")
+            return self.refusal(str(error) if isinstance(error, Missing) else CANNOT_FOLLOW)
         if error.diagnostic.rule == "too-large":
             raise error
         return error
@@ -172,8 +177,6 @@ class Reading:
 
     def items(self, value: Any) -> Sequence[Any]:
         found = value.items(self) if isinstance(self.check(value), Thing) else value
-        if isinstance(found, frozenset):
-            raise TypeError  # its order may differ from run to run
         if len(found) > limits.LOOP_TURNS:
             raise self.refusal(f"{{}} has more than {limits.LOOP_TURNS:,} items")
         self.spend(len(found))

@@ -8,7 +8,13 @@ from typing import Any
 from cnncalc import limits
 from cnncalc.diagnostics import SpecError
 from cnncalc.frameworks.python_source import plain
-from cnncalc.frameworks.python_source.expressions import OPERATORS, assign, decided, defaults, value
+from cnncalc.frameworks.python_source.expressions import (
+    assign,
+    decided,
+    defaults,
+    operator_name,
+    value,
+)
 from cnncalc.frameworks.python_source.libraries import imported, is_framework
 from cnncalc.frameworks.python_source.objects import CLASS, Class, Function, data
 from cnncalc.frameworks.python_source.reading import Reading
@@ -60,7 +66,7 @@ def _assign(r: Reading, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
 
 def _update(r: Reading, node: ast.AugAssign, scope: Scope) -> None:
     operands = value(r, node.target, scope), value(r, node.value, scope)
-    new = r.attempt(node, plain.operate, OPERATORS[type(node.op)], True, *operands)
+    new = r.attempt(node, plain.operate, operator_name(node.op), True, *operands)
     if getattr(node.target, "attr", "") != "data":  # a step of training by hand
         assign(r, node.target, new, scope)
 
@@ -190,7 +196,7 @@ def _try(r: Reading, node: ast.Try, scope: Scope) -> Exit | None:
 
 
 def _match(r: Reading, node: ast.Match, scope: Scope) -> Exit | None:
-    error = r.attempt(node, Reading.refusal, "cnncalc cannot follow {}")
+    error = r.attempt(node, Reading.refusal)
     subject = Unknown(error, [value(r, node.subject, scope)])
     for part in (part for case in node.cases for part in ast.walk(case.pattern)):
         if name := getattr(part, "name", None):

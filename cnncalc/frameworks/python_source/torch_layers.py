@@ -39,10 +39,8 @@ _PER_AXIS = {"kernel_size": "kernels", "stride": "strides", "dilation": "dilatio
 # Classes with no row in the table, whose `forward` only calls the function named here.
 _CALLERS = {
     "Embedding": Spelling("embedding", "num_embeddings embedding_dim padding_idx max_norm"),
-    "GLU": Spelling("glu", "dim"),
     "Unflatten": Spelling("unflatten", "dim sizes"),
     **ranked("MaxUnpool{}d", Spelling("max_unpool{}d", "kernel_size stride padding")),
-    **ranked("LPPool{}d", Spelling("lp_pool{}d", "norm_type kernel_size stride ceil_mode")),
 }
 
 
@@ -68,7 +66,7 @@ class Leaf(Module):
     def _from_table(self, r: Reading) -> None:
         key = (r.at, self.base, repr(self.settings))
         if key not in r.memo:
-            named = Place(self.span, {**by_name(self.spelling, self.place.arguments)})
+            named = Place(self.span, by_name(self.spelling, self.place.arguments))
             layer, spans = layer_for(self.spelling, (), self.settings, named)
             r.memo[key] = layer, spans, declared_weights(layer)
         self.layer, self.spans, weights = r.memo[key]
@@ -88,7 +86,7 @@ class Leaf(Module):
         if name == "forward":
             return self
         if name in ("weight", "bias", *self.spelling.positional.split()):
-            return Unknown(r.refusal("cnncalc cannot follow {}"), [self], is_data=True)
+            return Unknown(r.refusal(), [self], is_data=True)
         return super().inherited(r, name)
 
     def set(self, r: Reading, name: str, value: Any) -> None:

@@ -7,7 +7,14 @@ from typing import Any
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.frameworks.python_source.models import Model
-from cnncalc.frameworks.python_source.objects import Base, Class, Function, Method, data, returning
+from cnncalc.frameworks.python_source.objects import (
+    Base,
+    Class,
+    Function,
+    Method,
+    data,
+    returning,
+)
 from cnncalc.frameworks.python_source.reading import FAILURES, Reading
 from cnncalc.frameworks.python_source.torch_tensors import (
     Array,
@@ -17,8 +24,9 @@ from cnncalc.frameworks.python_source.torch_tensors import (
     trial_input,
     unwrapped,
 )
-from cnncalc.frameworks.python_source.unknown import CHANGES, Unknown
+from cnncalc.frameworks.python_source.unknown import Unknown
 from cnncalc.frameworks.python_source.values import (
+    CHANGES,
     REST,
     Keywords,
     Lazy,
@@ -27,10 +35,7 @@ from cnncalc.frameworks.python_source.values import (
     things_in,
     words,
 )
-from cnncalc.frameworks.torch_ops import (
-    Translator,
-    record_unused,
-)
+from cnncalc.frameworks.torch_ops import Translator, record_unused
 from cnncalc.frameworks.torch_ops.shapes import MOVES
 from cnncalc.layers import Shape
 from cnncalc.network import Builder
@@ -66,15 +71,15 @@ class Module(Model):
         if self.base == "ModuleDict" or isinstance(parts, dict):
             for name, part in r.check(parts).items() if isinstance(parts, dict) else r.items(parts):
                 self.set(r, r.known(name), _as_module(part))
-        else:
-            self._number(r, r.items(parts), len(self.children if self.cls else self.attributes))
-        return self
-
-    def _number(self, r: Reading, parts: Sequence[Any], start: int = 0) -> None:
-        for n, part in enumerate(parts, start):
+            return self
+        for n, part in enumerate(
+            r.items(parts), len(self.children if self.cls else self.attributes)
+        ):
             if not isinstance(part, Module | Unknown):
-                raise r.refusal(f"{{}} takes modules, but its item {n} is none")
+                advice = "give layers, such as `nn.ReLU()`, and spread a list of them with `*`"
+                raise r.refusal(f"item {n} of {{}} is not a layer", advice)
             self.set(r, str(n), _as_module(part))
+        return self
 
     @property
     def children(self) -> dict[str, Any]:
@@ -86,13 +91,10 @@ class Module(Model):
         }
 
     def parts(self, r: Reading) -> dict[str, Any]:
-        """Its modules, parameters and buffers. Anything unknown among them could hold more."""
+        """Its parameters and buffers, then its modules. Anything unknown could hold more."""
         r.spend(len(r.check(self).attributes))
-        return {
-            name: r.known(part)
-            for name, part in self.attributes.items()
-            if isinstance(part, (Module, Array)) or (isinstance(part, Unknown) and not part.is_data)
-        }
+        arrays = {name: part for name, part in self.attributes.items() if isinstance(part, Array)}
+        return r.known(arrays | self.children)
 
     def walk(self, r: Reading) -> Iterator[tuple[str, Module | Array]]:
         """Itself and all below it, each once, under PyTorch's names."""
@@ -104,8 +106,7 @@ class Module(Model):
                 seen.add(part)
                 yield path, part
                 below = part.parts(r).items() if isinstance(part, Module) else ()
-                ordered = sorted(below, key=lambda pair: isinstance(pair[1], Module))
-                waiting += [(f"{path}.{name}".lstrip("."), p) for name, p in ordered[::-1]]
+                waiting += [(f"{path}.{name}".lstrip("."), p) for name, p in reversed(below)]
 
     def named_parameters(self, r: Reading) -> list[tuple[str, Array]]:
         found = list(self.walk(r))
@@ -138,8 +139,8 @@ class Module(Model):
         if name in _CHANGES:
             return Native(name, _change, self, _CHANGES[name])
         if CHANGES.fullmatch(name):
-            return Unknown(r.refusal("cnncalc cannot follow {}"), [self], name=name)
-        raise AttributeError
+            return Unknown(r.refusal(), [self], name=name)
+        return super().inherited(r, name)
 
     def items(self, r: Reading) -> Sequence[Any]:
         if self.base not in (*_LISTS, "ModuleDict"):
@@ -167,15 +168,6 @@ class Module(Model):
 
     def truth(self, r: Reading) -> bool:
         return bool(self.items(r)) if self.base in _LISTS else super().truth(r)
-
-    def operate(self, r: Reading, name: str, operands: list[Any], in_place: bool) -> Any:
-        if name != "add" or self.base not in _LISTS:
-            raise TypeError
-        r.adopt(operands[in_place:])
-        target = self if in_place else Module(r, None, self.base).construct(r, [], {})
-        for parts in operands[in_place:]:
-            _change(r, target, Module._extend, parts)
-        return target
 
     def is_a(self, kind: Thing) -> bool:
         return kind is NAMES["torch.nn.Module"] or super().is_a(kind)
@@ -271,11 +263,8 @@ class _Tree:
         }
 
     def forgotten(self, module: Module, name: str) -> Span | None:
-        return (
-            self.r.code.forgotten([c.name for c in module.cls.lineage], name)
-            if module.cls
-            else None
-        )
+        classes = [cls.name for cls in module.cls.lineage] if module.cls else []
+        return self.r.code.forgotten(classes, name)
 
 
 def _as_module(part: Any) -> Any:
@@ -286,14 +275,6 @@ def _as_module(part: Any) -> Any:
 def _change(r: Reading, module: Module, action: Any, /, *args: Any, **kwargs: Any) -> Any:
     r.adopt(args)
     return r.change(module, lambda: action(module, r, *args, **kwargs))
-
-
-def _insert(module: Module, r: Reading, index: int, part: Any) -> None:
-    parts = list(module.items(r))
-    parts.insert(r.known(index), part)
-    if list(module.children) != [str(n) for n in range(len(parts) - 1)]:
-        raise ValueError
-    module._number(r, parts)
 
 
 def _register(module: Module, r: Reading, name: str, *part: Any, **named: Any) -> None:
@@ -320,9 +301,12 @@ def _children(r: Reading, module: Module) -> dict[str, Module]:
     return {name: part for name, part in module.parts(r).items() if isinstance(part, Module)}
 
 
-def _named_once(children: dict[str, Module]) -> list[tuple[str, Module]]:
-    first = {part: name for name, part in reversed(children.items())}
-    return [(name, part) for name, part in children.items() if first[part] == name]
+def _named_children(r: Reading, module: Module) -> Lazy:
+    """A module that is held twice keeps its first name."""
+    first: dict[Module, str] = {}
+    for name, part in _children(r, module).items():
+        first.setdefault(part, name)
+    return Lazy((name, part) for part, name in first.items())
 
 
 def _any_part(r: Reading, module: Module, /, *args: Any) -> Unknown:
@@ -349,13 +333,12 @@ _CHANGES = {
     **dict.fromkeys(["add_module", "register_module", "register_parameter"], _register),
     **dict.fromkeys(["extend", "update"], Module._extend),
     "append": lambda module, r, part: module._extend(r, [part]),
-    "insert": _insert,
     "register_buffer": _register_buffer,
 }
 _QUESTIONS: dict[str, Any] = {
     **dict.fromkeys(["modules", "named_modules"], _any_part),
-    "children": lambda r, module: Lazy(dict.fromkeys(_children(r, module).values())),
-    "named_children": lambda r, module: Lazy(_named_once(_children(r, module))),
+    "children": lambda r, module: Lazy(part for _, part in _named_children(r, module)),
+    "named_children": _named_children,
     "keys": lambda r, module: list(_children(r, module)),
     "values": lambda r, module: list(_children(r, module).values()),
     "items": lambda r, module: list(_children(r, module).items()),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache
 from math import prod
 from typing import Any
@@ -88,7 +88,7 @@ class Array(Thing):
             return Native(name, _ARRAY_METHODS[name], self)
         if name.endswith("_") or name == "data":
             self.stored.data = None  # its values are about to change
-        return Unknown(r.refusal("cnncalc cannot follow {}"), (), True)
+        return Unknown(r.refusal(), (), True)
 
     def set(self, r: Reading, name: str, value: Any) -> None:
         if name == "requires_grad":
@@ -140,8 +140,7 @@ class Array(Thing):
         return self.stored.shape, self.stored.is_parameter, self.stored.trainable
 
     def is_a(self, kind: Thing) -> bool:
-        is_parameter = self.stored.is_parameter and kind is PARAMETER
-        return is_parameter or kind is TENSOR
+        return kind is TENSOR or (kind is PARAMETER and self.stored.is_parameter)
 
 
 _ARRAY_METHODS: dict[str, Callable[..., Any]] = {
@@ -202,8 +201,6 @@ def function(r: Reading, name: str, /, *args: Any, **kwargs: Any) -> Any:
     kwargs = {key: value for key, value in kwargs.items() if key not in ("device", "dtype")}
     if name in MOVES and args and isinstance(args[0], Traced):
         return args[0]
-    if not r.is_tracing and args and isinstance(args[0], Array) and name in FUNCTIONS:
-        args = (trial_input(r, args[0]), *args[1:])
     given, named = unwrapped(r, args), {key: unwrapped(r, v) for key, v in kwargs.items()}
     if not any(isinstance(value, Tensor) for value in flattened([given, named])):
         raise r.refusal("cnncalc cannot follow {}, which does not depend on the input")
@@ -250,10 +247,6 @@ def _random(r: Reading, mean: float, /, *sizes: Any, **options: Any) -> Array:
     return _filled(r, mean if r.is_tracing else None, *sizes, **options)
 
 
-def _full(r: Reading, size: Sequence[int], fill_value: float, **options: Any) -> Array:
-    return _filled(r, values.read_number(fill_value), size)
-
-
 def _listed(r: Reading, numbers: Any, **options: Any) -> Array:
     shape, level = [], r.known(numbers)
     while isinstance(level, list | tuple):
@@ -287,7 +280,6 @@ NAMES: dict[str, Any] = {
     "torch.zeros": Native("zeros", _filled, 0.0),
     "torch.ones": Native("ones", _filled, 1.0),
     **dict.fromkeys(["torch.jit.is_scripting", "torch.jit.is_tracing"], returning(False)),
-    "torch.full": Native("full", _full),
     "torch.Size": Native("tuple", lambda r, sizes: tuple(r.items(sizes))),
     "torch.nn.Parameter": PARAMETER,
     **dict.fromkeys(["torch.autograd.Variable", "torch.nn.Buffer", "torch.compile"], _WRAPPER),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from cnncalc.diagnostics import SpecError
-from cnncalc.frameworks.python_source.values import Keywords, Thing, things_in, words
+from cnncalc.frameworks.python_source.values import CHANGES, Keywords, Thing, things_in, words
 
 if TYPE_CHECKING:
     from cnncalc.frameworks.python_source.reading import Reading
@@ -17,15 +17,10 @@ _DATA = words(
     "data grad shape size numel device dtype state_dict item numpy __name__ name history fit "
     "evaluate predict summary count_params get_weights input_shape output_shape"
 )
-# Methods that change the layers of a model, or the items of a list or dictionary.
-CHANGES = re.compile(
-    r"add|add_module|add_weight|add_variable|append|extend|insert|pop|popitem|remove|clear|update|setdefault|sort|reverse"
-    r"|requires_grad_|resize_|set_submodule|register_\w+|freeze|unfreeze|__\w+attr__|__\w+item__"
-)
 # Functions in other files are taken to leave a model as it is, unless their names say otherwise.
 _SURGERY = re.compile(
     r"(?i)freez|frozen|prun|fuse|quantiz|(weight|spectral)_norm|parametriz|replace|(\b|_)lora|peft"
-    r"|requires_grad|(set|make)_trainable|shuffle"
+    r"|requires_grad|(set|make)_trainable|shuffle|delattr"
 )
 
 

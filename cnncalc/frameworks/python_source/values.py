@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,8 +12,14 @@ if TYPE_CHECKING:
     from cnncalc.frameworks.python_source.reading import Reading
 
 Keywords = dict[str, Any]
-CONTAINERS = (list, tuple, dict, frozenset)
+CONTAINERS = (list, tuple, dict)
 REST = "*"  # the keyword under which an unknown `*args` or `**kwargs` is passed
+# Methods that change the layers of a model, or the items of a list or dictionary.
+CHANGES = re.compile(
+    r"add|add_(module|weight|variable)|append|extend|insert|pop|popitem|remove|clear|update"
+    r"|setdefault|sort|reverse|requires_grad_|resize_|set_submodule|register_\w+|(un)?freeze"
+    r"|__\w+(attr|item)__"
+)
 
 
 class Thing:
@@ -80,6 +87,10 @@ class Native(Thing):
 
     def call(self, r: Reading, args: list[Any], kwargs: Keywords) -> Any:
         return self.stand_in(r, *self.bound, *args, **kwargs)
+
+    def handed_over(self, r: Reading, anything: Any) -> None:
+        if CHANGES.fullmatch(self.name):
+            r.spoil_all(self.bound, anything.error)
 
     def held(self) -> Iterable[Any]:
         return self.bound

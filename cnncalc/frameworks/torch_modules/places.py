@@ -49,11 +49,8 @@ class Places:
     def start_of(self, function: Any) -> Span | None:
         """The `def` line of one of the user's functions."""
         start = getattr(inspect.unwrap(function), "__code__", None)
-        if not (
-            start
-            and _standing(start.co_filename) == _OWN
-            and (code := self.code(start.co_filename))
-        ):
+        is_own = start and _standing(start.co_filename) == _OWN
+        if not (start and is_own and (code := self.code(start.co_filename))):
             return None
         ends = (code.offset(start.co_firstlineno, column) for column in (0, sys.maxsize))
         line = Span(code.source, *ends)

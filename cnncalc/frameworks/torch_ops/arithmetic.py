@@ -189,15 +189,10 @@ def deviation(t: Translator, *args: Any, **kwargs: Any) -> Tensor:
 
 
 def with_mean(
-    measure: Callable[..., Tensor],
-    t: Translator,
-    x: Tensor,
-    dim: Any = None,
-    unbiased: bool = True,
-    keepdim: bool = False,
-    correction: float | None = None,
+    measure: Callable[..., Tensor], t: Translator, x: Tensor, dim: Any, *args: Any, **kwargs: Any
 ) -> tuple[Tensor, Tensor]:
-    return measure(t, x, dim, unbiased, keepdim, correction), reduce(pool.Mean, t, x, dim, keepdim)
+    keepdim = args[1] if len(args) > 1 else kwargs.get("keepdim", False)
+    return measure(t, x, dim, *args, **kwargs), reduce(pool.Mean, t, x, dim, keepdim)
 
 
 def vector_norm(

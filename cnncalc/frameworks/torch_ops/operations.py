@@ -78,7 +78,8 @@ def declared_weights(layer: Layer) -> list[Weight]:
     """PyTorch makes a layer's weights from its declared sizes. A lazy layer declares none."""
     if isinstance(layer, norm.LayerNorm):
         return layer.weights(Inputs(TORCH, (layer.shape or (),)))
-    size = next(filter(None, map(layer.settings.get, ("in_channels", "in_features", "slopes"))), 0)
+    keys = ("in_channels", "in_features", "slopes")
+    size = next((getattr(layer, key) for key in keys if key in layer.options), None)
     return layer.weights(Inputs(TORCH, ((size, *[1] * (layer.rank or 0)),))) if size else []
 
 

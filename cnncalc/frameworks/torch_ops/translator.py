@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from cnncalc.diagnostics import Call, Span, SpecError
 from cnncalc.frameworks.dialects import TorchDialect
@@ -38,7 +38,7 @@ class Place(NamedTuple):
     """Where an operation was written. The spans of its arguments go by position or by keyword."""
 
     span: Span | None = None
-    arguments: Mapping[int | str, Span] = {}
+    arguments: Mapping[Any, Span] = {}
     site: Hashable = None
     used: Span | None = None  # where a layer that is defined at `span` is called
 

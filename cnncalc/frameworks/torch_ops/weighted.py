@@ -11,6 +11,10 @@ from cnncalc.frameworks.torch_ops.values import Stored, Tensor
 from cnncalc.layers import Layer, activation, conv, dense, norm, preprocessing, rearrange
 
 Array = Stored | None
+_AFTER_PADDING: dict[type[Layer], str] = {
+    conv.Conv: "dilation groups",
+    conv.ConvTranspose: "output_padding groups dilation",
+}
 
 
 def _add(t: Translator, layer: Layer, x: Tensor, **arrays: Array) -> Tensor:
@@ -41,42 +45,17 @@ def _stored_shape(t: Translator, weight: object) -> tuple[int, ...]:
 
 
 def convolve(
-    rank: int,
-    t: Translator,
-    x: Tensor,
-    weight: Stored,
-    bias: Array = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    dilation: Any = 1,
-    groups: int = 1,
+    kind: type[Layer], rank: int, t: Translator, x: Tensor, weight: Stored, *args: Any, **named: Any
 ) -> Tensor:
-    filters, depth, *kernel = _stored_shape(t, weight)
-    window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
-    sizes = {"filters": filters, "in_channels": depth * groups, "groups": groups}
-    layer = conv.Conv(rank, bias=bias is not None, **window, **sizes)
-    return _add(t, layer, x, weight=weight, bias=bias)
-
-
-def convolve_transposed(
-    rank: int,
-    t: Translator,
-    x: Tensor,
-    weight: Stored,
-    bias: Array = None,
-    stride: Any = 1,
-    padding: Any = 0,
-    output_padding: Any = 0,
-    groups: int = 1,
-    dilation: Any = 1,
-) -> Tensor:
-    channels, each, *kernel = _stored_shape(t, weight)
-    window = {"kernel": kernel, "stride": stride, "pad": padding, "dilation": dilation}
-    sizes = {"filters": each * groups, "in_channels": channels, "groups": groups}
-    layer = conv.ConvTranspose(
-        rank, bias=bias is not None, output_pad=output_padding, **window, **sizes
-    )
-    return _add(t, layer, x, weight=weight, bias=bias)
+    is_transposed = kind is conv.ConvTranspose
+    keys = f"bias stride padding {_AFTER_PADDING[kind]}".split()
+    given = dict(zip(keys[: len(args)], args, strict=True)) | named
+    bias, groups = given.pop("bias", None), given.get("groups", 1)
+    whole, each, *kernel = _stored_shape(t, weight)
+    channels, filters = (whole, each * groups) if is_transposed else (each * groups, whole)
+    settings = {kind.keys[key]: value for key, value in ({"padding": 0} | given).items()}
+    settings |= {"kernel": kernel, "in_channels": channels, "filters": filters}
+    return _add(t, kind(rank, bias=bias is not None, **settings), x, weight=weight, bias=bias)
 
 
 def linear(t: Translator, x: Tensor, weight: Stored, bias: Array = None) -> Tensor:
@@ -173,8 +152,8 @@ def embedding(
 
 
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    **{f"conv{rank}d": partial(convolve, rank) for rank in (1, 2, 3)},
-    **{f"conv_transpose{rank}d": partial(convolve_transposed, rank) for rank in (1, 2, 3)},
+    **{f"conv{n}d": partial(convolve, conv.Conv, n) for n in (1, 2, 3)},
+    **{f"conv_transpose{n}d": partial(convolve, conv.ConvTranspose, n) for n in (1, 2, 3)},
     **{f.__name__: f for f in (linear, layer_norm, group_norm, prelu, embedding)},
     **dict.fromkeys(["matmul", "mm", "bmm"], matmul),
     "addmm": lambda t, x, mat1, mat2: add(t, matmul(t, mat1, mat2), x),
