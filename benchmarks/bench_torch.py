@@ -44,6 +44,7 @@ def in_python() -> Iterator[Result]:
     from torchvision import models
     from torchvision.models.resnet import Bottleneck, ResNet
 
+    torch.set_num_threads(1)  # cnncalc uses one, and idle workers would spin during its turn
     small: dict[str, torch.nn.Module] = {}
     exec(SMALL, small)
     with torch.device("meta"):
@@ -58,6 +59,6 @@ def in_python() -> Iterator[Result]:
         ours, theirs = race(
             lambda model=model, shape=shape: str(cnncalc.load(model, input=shape)),
             lambda model=model, x=x: str(torchinfo.summary(model, input_data=x, verbose=0)),
-            rounds=5,
+            rounds=200 if model is small["model"] else 5,
         )
         yield Result(f"`str(cnncalc.load(module))`, {name}", ours, "torchinfo", theirs, 2)
