@@ -117,7 +117,15 @@ def test_a_place_that_cannot_be_written(folder):
     assert "cannot write" in cli("forward", "mnist", "--save", "none/out.npy").stderr
     assert "cannot make the folder" in cli("forward", "mnist", "--maps", "file").stderr
     assert "would overwrite" in cli("forward", "file", "--save", "file").stderr
+    assert "ends in .npy" in cli("forward", "mnist", "--save", "photo.png").stderr
     assert os.listdir() == ["file"] and (folder / "file").read_text() == "input 2; relu"
+
+
+def test_maps_do_not_overwrite_the_data(folder):
+    cli("forward", "mnist", "--maps", ".")
+    before = (folder / "0-input.png").read_bytes()
+    assert cli("forward", "mnist", "--maps", ".", "--data", "0-input.png").exit_code == 2
+    assert (folder / "0-input.png").read_bytes() == before
 
 
 @pytest.mark.parametrize("framework", ["keras", "torch"])

@@ -43,6 +43,21 @@ def test_a_typed_matrix(typed):
 
 
 @pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("0,5 1,5; 2,5 3,5", "mixes commas and blanks"),
+        ("1,,2; 3,4", "an empty cell is not a number"),
+        ("np.array([[1, 2], [3, 4]])", "`np.array` is not a number"),
+        ("–1 2; 3 4", "`–1` is not a number"),
+        ("3.png", "No such file"),
+        ("digits/3", "No such file"),
+    ],
+)
+def test_a_bad_typed_matrix(typed, message):
+    assert message in refused("-e", "identity", "--data", typed)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "0,1,2\n3,4.5,5\n6,-7,8\n",
@@ -51,6 +66,8 @@ def test_a_typed_matrix(typed):
         "0 1 2\n3  4.5 5\n6 -7  8\n",
         '"0","1","2"\n"3","4,5","5"\n"6","-7","8"\n',
         "My matrix,,\n\na,b,c\n0,1,2,\n3,4.5,5,\n6,-7,8,\n",
+        "Exercise 4\n0 1 2\n3 4.5 5\n6 -7 8\n",
+        "2027-01-04\nSheet,2\n0,1,2\n3,4.5,5\n6,-7,8\n",
         "sep=;\n0;1;2\n3;4.5;5\n6;-7;8\n",
         "# 3 by 3\n0.0e+00 1.0e+00 2.0e+00\n3 4.5 5\n6 -7 8\n",
         ",0,1,2\n0,0,1,2\n1,3,4.5,5\n2,6,-7,8\n",
@@ -72,6 +89,9 @@ def test_a_table_as_people_save_it(text, folder):
         ("1,2,3\n4,,6\n", "an empty cell is not a number"),
         ("1;2\n3;1,234.5\n", "is not a number"),
         ('"1,234",2\n3,4\n', "`1,234` could be 1234 or 1.234"),
+        ("nan,nan\n1,2\n", "`nan` is not a number"),
+        ("1/2,1/4\n1,2\n", "`1/2` is not a number"),
+        ("[[1 2]\n [3 4]]\n", "`[[1` is not a number"),
         ("a,b\n", "there are no numbers"),
         ("", "there are no numbers"),
     ],

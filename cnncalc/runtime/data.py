@@ -20,8 +20,8 @@ from cnncalc.runtime.operations import to_channels_last, to_framework_order
 from cnncalc.runtime.tables import table, typed_planes
 from cnncalc.wording import times
 
-_TYPED = re.compile(r"[\s\[(]*(?:[-+−]?\.?\d|$)")
-_FILE_ENDING = re.compile(r"\.[a-z]\w*")
+_TYPED = re.compile(r"(?<![\w/])\d|^\W*$")
+_FILE_ENDING = re.compile(r"\.[a-z]{2}\w*")
 _TABLES = (".csv", ".tsv", ".txt")
 
 
@@ -49,7 +49,7 @@ class Data(Protocol):
 def read_data(text: str) -> Data:
     """A file, or else a typed matrix."""
     ending = os.path.splitext(text)[1].lower()
-    if not os.path.exists(text) and _TYPED.match(text) and not _FILE_ENDING.fullmatch(ending):
+    if not os.path.exists(text) and _TYPED.search(text) and not _FILE_ENDING.fullmatch(ending):
         planes = typed_planes(Source("--data", text))
         return Numbers("the typed matrix", planes[0]) if len(planes) == 1 else Planes(planes)
     if ending == ".npy":

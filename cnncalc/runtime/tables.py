@@ -13,6 +13,7 @@ from cnncalc.wording import plural, quoted
 
 _NUMBER = re.compile(r"[-+−]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _NO_ROW = re.compile(r'[\s,;"]*|(?:#[^A-Z]|```).*')  # empty, NumPy's comment, or a Markdown fence
+_NO_WORD = re.compile(r"(?i)[\W\d]*\d[\W\d]*|[-+]?(?:nan|inf)|#n/a")  # a value, if not a number
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 
@@ -30,8 +31,12 @@ def typed_planes(source: Source) -> Array:
     for part in re.finditer(r"[^;|\[\]()\n]+|\|", source.text):
         if part[0] == "|":
             planes.append([])
-        elif cells := part[0].replace(",", " ").split():
-            planes[-1].append(Row(cells, Span(source, *part.span())))
+        elif row := part[0].strip(", \t\r"):
+            span = Span(source, *part.span())
+            if "," in row and re.search(r"[^\s,]\s+[^\s,]", row):
+                message = "this row mixes commas and blanks; write a decimal as 0.5"
+                raise _refusal(message, span)
+            planes[-1].append(Row(re.split(r"\s*,\s*|\s+", row), span))
     rows = _matrix([row for plane in planes for row in plane], source)
     if len(set(map(len, planes))) > 1:
         raise _refusal("the channels differ in their rows", Span(source, 0, len(source.text)))
@@ -43,7 +48,7 @@ def table(source: Source) -> tuple[Array, list[str]]:
     lines = [line for line in re.finditer(r".+", source.text) if not _NO_ROW.fullmatch(line[0])]
     separator = _separator([line[0].strip() for line in lines])
     rows = [_row(line[0], separator, Span(source, *line.span())) for line in lines]
-    body = list(dropwhile(lambda row: not any(map(_NUMBER.fullmatch, row.cells)), rows))
+    body = list(dropwhile(lambda row: _is_heading(row.cells, len(rows[-1].cells)), rows))
     margin = min([next(n for n, cell in enumerate(row.cells) if cell) for row in body], default=0)
     body = _from_column(body, margin)
     if body[1:] and body[0].cells == ["", *map(str, range(len(body[1].cells) - 1))]:
@@ -54,6 +59,13 @@ def table(source: Source) -> tuple[Array, list[str]]:
     if body and len(above) == len(body[0].cells) > 1 and not above[0]:
         body, notes = _from_column(body, 1), [*notes, "without its row labels"]
     return _matrix(body, source), notes
+
+
+def _is_heading(cells: list[str], width: int) -> bool:
+    """A row as wide as the table may be a damaged row of numbers, which must not be dropped."""
+    if len(cells) != width and cells[0]:
+        return not _NUMBER.fullmatch(cells[0])
+    return not any(_NUMBER.fullmatch(cell) or _NO_WORD.fullmatch(cell) for cell in cells)
 
 
 def _separator(lines: list[str]) -> str:

@@ -85,6 +85,9 @@ def command(
 
     if (steps or im2col) and format != "table":
         raise click.UsageError("--steps is for reading, and cannot go with --format")
+    if save and os.path.splitext(save)[1].lower() not in ("", ".npy"):
+        raise click.UsageError("--save writes NumPy's format, so give a name that ends in .npy")
+    read = chosen.source, weights, *data.values()
     given = {name: read_data(text) for name, text in data.items()}
     network, width = load_for(chosen, given), terminal_width()
     if network.fault:
@@ -102,13 +105,13 @@ def command(
     if maps is not None:
         from cnncalc.runtime.maps import save_maps
 
-        watchers.append(lambda run: save_maps(run, network, maps))
+        watchers.append(lambda run: save_maps(run, network, maps, *read))
     result = forward_pass(network, batch, seed, given, weights, watchers)
     files = [("Maps", f"{len(network.nodes)} sheets in {maps}")] * (maps is not None)
     if save is not None:
         from cnncalc.runtime.array_files import save_outputs
 
-        saved = save_outputs(save, result.outputs, chosen.source, weights, *data.values())
+        saved = save_outputs(save, result.outputs, *read)
         files += [(f"Saved {name}", path) for name, path in saved.items()]
     if format == "json":
         write_json(render.report_dict(result))
