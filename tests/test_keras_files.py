@@ -122,6 +122,18 @@ def test_what_is_not_known_is_named_with_its_place(odd, words, folder):
     assert words in found.message and (found.layer, found.span.text) == ("odd", "odd")
 
 
+def test_a_cast_that_rounds_is_not_passed_over(folder):
+    def cast_to(dtype):
+        cast = layer("Cast", name="cast", dtype=dtype) | {"module": "keras.src.ops.core"}
+        data = chain(cast | {"inbound_nodes": [{"args": [["x", 0, 0]]}]})
+        data["config"]["layers"][0]["name"] = "x"
+        data["config"] |= {"input_layers": ["x", 0, 0], "output_layers": ["cast", 0, 0]}
+        return saved(data)
+
+    assert cnncalc.load(cast_to("bfloat16")).outputs[0].shape == (8, 8, 3)
+    assert "the type `int32`" in refusal(cast_to("int32")).message
+
+
 def test_a_subclassed_model_has_no_layers_to_read(folder):
     assert "functional API" in refusal(saved(layer("MyModel", name="m"), "m.keras")).advice
 

@@ -10,11 +10,11 @@ from cnncalc.frameworks.keras_files.classes import build_layer, is_keras_own, un
 from cnncalc.frameworks.keras_files.models import Entry
 from cnncalc.frameworks.keras_files.values import decoded, leaves
 from cnncalc.frameworks.keras_table import CLASSES, FUNCTIONS
+from cnncalc.frameworks.with_numbers import ARITHMETIC, LINEAR, with_numbers
 from cnncalc.layers import KINDS, BadArgument, Layer, values
-from cnncalc.layers.elementwise import Clip, Identity, Power, Scale
+from cnncalc.layers.elementwise import Identity, Scale
 from cnncalc.layers.leaves import Constant
 from cnncalc.layers.merge import Add, Concat
-from cnncalc.layers.preprocessing import ChannelScale
 from cnncalc.layers.rearrange import Reshape, Slice, Squeeze, Unsqueeze
 from cnncalc.layers.resize import Pad
 from cnncalc.layers.scaling import UnitNorm
@@ -25,7 +25,6 @@ from cnncalc.wording import quoted, times
 AddLayer = Callable[[Layer, list[Node]], Node]
 
 MOST_PIECES = 1024  # that one split or reversal may make
-_ARITHMETIC = ("add", "subtract", "multiply", "divide", "maximum", "minimum")
 _UNUSED = ("name", "trainable", "dtype", "out", "data_format", "training", "epsilon")
 _KEYS = {
     **dict.fromkeys(["x_min", "clip_value_min"], "min"),
@@ -61,6 +60,7 @@ class Operation:
         given = decoded(config) if isinstance(config, dict) else {}
         given = (given if isinstance(given, dict) else {}) | kwargs
         self.lists_sizes = "num_or_size_splits" in given
+        self.dtype = given.get("dtype")
         self.operands = [given.pop(key) for key in _OPERANDS if key in given]
         self.channels_first = given.get("data_format") in ("NCHW", "channels_first")
         self.settings = {
@@ -84,7 +84,7 @@ class Operation:
             found = special(self, tensors)
             return found if isinstance(found, list) else [found]
         spelling = FUNCTIONS[self.name]
-        if spelling.kind in _ARITHMETIC and rest and len(args) == 2:
+        if spelling.kind in ARITHMETIC and rest and len(args) == 2:
             return [self.with_constant(spelling.kind, args)]
         keys = spelling.positional.split()
         if len(rest) > len(keys) or (len(tensors) > 1 and _has_constants(args)):
@@ -107,12 +107,10 @@ class Operation:
         channels = x.result.x.framework.split(x.shape)[0]
         is_last = len(x.shape) == 1 or not x.result.x.framework.channels_first
         per_channel = is_last and len(numbers) == channels and shape[-1:] == [channels]
-        if len(numbers) == 1 and kind in ("maximum", "minimum"):
-            return self.add(Clip(None, **{"min" if kind == "maximum" else "max": numbers[0]}), [x])
-        if (len(numbers) == 1 or per_channel) and kind not in ("maximum", "minimum"):
-            if kind == "divide" and not is_first:
-                x, kind = self.add(Power(exponent=-1), [x]), "multiply"
-            return self.add(_linear(kind, numbers, is_first), [x])
+        if len(numbers) == 1 or (per_channel and kind in LINEAR):
+            for layer in with_numbers(kind, numbers, is_first):
+                x = self.add(layer, [x])
+            return x
         padded = [1] * (len(x.shape) + 1 - len(shape)) + shape
         if len(padded) != len(x.shape) + 1 or padded[0] != 1:
             raise self.unsupported(f"a constant of {times(shape)}")
@@ -124,6 +122,9 @@ class Operation:
         return self.add(Add(), [tensors[0], scaled])
 
     def cast(self, tensors: list[Node]) -> Node:
+        """One float is as good as another, but rounding to whole numbers changes values."""
+        if self.name == "cast" and "float" not in str(self.dtype or "float"):
+            raise self.unsupported(f"the type {quoted(self.dtype)}")
         return self.add(Identity(), tensors)
 
     def reshape(self, tensors: list[Node]) -> Node:
@@ -250,21 +251,3 @@ def _array(value: Any) -> tuple[list[int], list[float]]:
         return shape, [values.read_number(item) for item in level]
     except ValueError:
         raise BadArgument(f"{quoted(value)} is not a number, or an array of them") from None
-
-
-def _linear(kind: str, numbers: list[float], tensor_first: bool) -> Layer:
-    """x + n, x − n, n − x, x × n or x / n."""
-    factor, offset = [1.0], [0.0]
-    if kind == "add":
-        offset = numbers
-    elif kind == "subtract":
-        factor, offset = ([1.0], [-n for n in numbers]) if tensor_first else ([-1.0], numbers)
-    elif kind == "multiply":
-        factor = numbers
-    elif 0 in numbers:
-        raise BadArgument("this divides by zero")
-    else:
-        factor = [1 / n for n in numbers]
-    if len(numbers) == 1:
-        return Scale(factor=factor[0], offset=offset[0])
-    return ChannelScale(factor=factor, offset=offset)

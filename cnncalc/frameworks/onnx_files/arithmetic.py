@@ -7,6 +7,7 @@ from cnncalc.frameworks.onnx_files.constants import FLOATS, FORMATS, Constant, a
 from cnncalc.frameworks.onnx_files.errors import Unsupported
 from cnncalc.frameworks.onnx_files.operands import is_learned, lined_up
 from cnncalc.frameworks.onnx_files.step import Flow, Step, rule
+from cnncalc.frameworks.with_numbers import with_numbers
 from cnncalc.layers import KINDS
 
 
@@ -88,30 +89,16 @@ def arithmetic(step: Step) -> Flow:
 
 
 def _with_number(step: Step) -> Flow | None:
-    """Arithmetic between the data and one fixed number, which is a layer of one input."""
+    """Arithmetic between the data and one fixed number, which needs no row for the number."""
     first, second, *more = step.inputs
     x, other = (first, second) if isinstance(first, Flow) else (second, first)
-    if more or not isinstance(x, Flow) or not isinstance(other, Constant):
+    if more or step.op.type == "Mean" or not isinstance(x, Flow) or not isinstance(other, Constant):
         return None
     if other.size != 1 or len(other.shape) > len(x.shape) or is_learned(step, other, [x]):
         return None
-    number = as_written(float(other.values()[0]))
-    match step.row.kind, x is first:
-        case "add", _:
-            return step.apply("scale", x, factor=1, offset=number)
-        case "multiply", _:
-            return step.apply("scale", x, factor=number)
-        case "subtract", True:
-            return step.apply("scale", x, factor=1, offset=-number)
-        case "subtract", False:
-            return step.apply("scale", x, factor=-1, offset=number)
-        case "divide", True if number:
-            return step.apply("scale", x, factor=1 / number)
-        case "maximum", _:
-            return step.apply("clip", x, min=number)
-        case "minimum", _:
-            return step.apply("clip", x, max=number)
-    return None
+    for layer in with_numbers(step.row.kind, [as_written(float(other.values()[0]))], x is first):
+        x = x._replace(node=step.add(layer, [x.node]))
+    return x
 
 
 @rule
