@@ -324,6 +324,8 @@ def test_an_unknown_setting_says_where_it_comes_from():
         (TORCH + CONV.replace("self.conv(x)", "F.max_pool2d(x, 2, 2, 2)"), "more than half"),
         (KERAS + "keras.Sequential([layers.Dense(2), layers.Flatten])", "as in `Flatten()`"),
         (KERAS + "keras.Model(keras.Input([2]), layers.Dense(2)(layers.Dense(2)))", "gets a layer"),
+        (TORCH + CONV.replace("self.conv(x)", "F.softmax(x, x)"), "not `<tensor>`"),
+        (TORCH + "nn.Sequential(nn.Linear(nn.ReLU(), 2))", "not `<layer>`"),
         ("%run model.py", "not valid Python"),
     ],
 )

@@ -32,6 +32,10 @@ class Thing:
     is_tensor = False
     is_symbol = False  # a tensor of Keras's
 
+    def __repr__(self) -> str:
+        """For the message about a setting that is given one of these."""
+        return "<tensor>" if self.is_tensor else "<layer>" if self.is_layer else "<object>"
+
     def get(self, r: Reading, name: str) -> Any:
         raise AttributeError
 

@@ -30,6 +30,9 @@ class Tensor:
         self.part: object = None  # views of different parts of it do not overlap
         self.stale: set[Tensor] = set()  # the other views through which its values were changed
 
+    def __repr__(self) -> str:
+        return "<tensor>"
+
     def viewing(self, base: Tensor, is_part: bool = False) -> Tensor:
         if self is not base:
             self.aliases, self.part = base.aliases, object() if is_part else base.part
@@ -76,6 +79,9 @@ class Stored:
         found = dict.fromkeys(source for parent in of for source in parent.sources)
         self.sources: tuple[Stored, ...] = tuple(found)  # the held arrays that it is made of
         self.name, self.is_parameter, self.trainable = "", False, False
+
+    def __repr__(self) -> str:
+        return "<tensor>"
 
     def held(self, name: str, is_parameter: bool, trainable: bool = False) -> Stored:
         """Mark this as a module's own parameter or running statistic, which counts."""
