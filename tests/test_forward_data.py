@@ -200,6 +200,15 @@ def test_a_photo_keeps_its_pixels_and_stands_upright(spec, order):
     assert_close(seen(spec, "photo.png")[0][0] * 255, pixels.transpose(order))
 
 
+@pytest.mark.parametrize(
+    ("spec", "expected"),
+    [("augment; scale 1/255", 0.2), ("standardize mean=50 variance=4", 0.5), ("scale 2", 0.4)],
+)
+def test_a_photo_is_not_scaled_twice(spec, expected):
+    Image.new("L", (1, 1), 51).save("photo.png")
+    assert seen(spec, "photo.png")[0].item() == pytest.approx(expected)
+
+
 class Trap:
     def __reduce__(self):
         return open, ("unpickled", "w")

@@ -8,6 +8,7 @@ from functools import reduce
 from operator import getitem
 
 import pytest
+from PIL import Image
 
 import cnncalc
 from cnncalc import limits
@@ -91,6 +92,14 @@ def test_an_open_input_size_is_asked_for(folder):
     assert refusal("m.json").rule == "no-input"
     for shape in ("9x8x3", "3x9x8"):
         assert cnncalc.load("m.json", input=shape).outputs[0].shape == (7, 6, 2)
+
+
+@pytest.mark.parametrize(("mode", "channels"), [("L", 3), ("RGB", 1)])
+def test_a_photo_gives_the_open_sizes_but_not_the_channels(mode, channels, folder):
+    Image.new(mode, (6, 5)).save("photo.png")
+    path = saved(chain(layer("ReLU"), shape=(None, None, channels)))
+    report = cli_json("forward", path, "--data", "photo.png")
+    assert report["inputs"][0]["shape"] == [5, 6, channels]
 
 
 def test_a_fault_stands_on_its_line_with_a_fix_in_keras_s_words(folder):

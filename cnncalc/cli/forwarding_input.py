@@ -6,7 +6,7 @@ from copy import copy
 from cnncalc.api import LoadedNetwork
 from cnncalc.cli.common import Chosen
 from cnncalc.diagnostics import SpecError
-from cnncalc.layers import Framework
+from cnncalc.layers import KERAS, Framework
 from cnncalc.layers.activation import Softmax
 from cnncalc.layers.dense import Dense
 from cnncalc.network import Changes, Network, build
@@ -32,6 +32,8 @@ def _first_that_fits(
     """If none does, the likeliest reading's fault or error is the one to show."""
     if isinstance(reader, SpecReader) and (rank := reader.inputs[0].rank):
         guesses = [guess for guess in guesses if len(guess.shape) == rank + 1] or guesses
+    if channels := getattr(reader, "channels", None):  # a Keras file leaves only its sizes open
+        guesses = sorted(guesses, key=lambda g: (g.order or KERAS).split(g.shape)[0] != channels)
     networks, errors = [], []
     for shape, order in guesses:
         try:

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from cnncalc.diagnostics import Source
 from cnncalc.files import read_source
 from cnncalc.layers import KERAS, TORCH, Framework, Shape
-from cnncalc.layers.preprocessing import Embedding
-from cnncalc.layers.rearrange import View
+from cnncalc.layers.elementwise import Identity, Scale
+from cnncalc.layers.preprocessing import Augment, CenterCrop, Embedding, Standardize
+from cnncalc.layers.rearrange import Permute, View
+from cnncalc.layers.resize import Upsample
 from cnncalc.network import Network, Node
 from cnncalc.network.inputs import describe_input
 from cnncalc.runtime.kernels.arrays import Array
@@ -23,6 +26,7 @@ from cnncalc.wording import times
 _TYPED = re.compile(r"(?<![\w/])\d|^\W*$")
 _FILE_ENDING = re.compile(r"\.[a-z]{2}\w*")
 _TABLES = (".csv", ".tsv", ".txt")
+_KEEP_VALUES = View | Permute | Identity | Augment | CenterCrop | Upsample
 
 
 class Guess(NamedTuple):
@@ -42,7 +46,7 @@ class Data(Protocol):
     def guesses(self) -> list[Guess]:
         """The likeliest first."""
 
-    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+    def batch(self, network: Network, node: Node) -> tuple[Array, list[str]]:
         """The data as a batch for this input, and what was done to it."""
 
 
@@ -81,7 +85,8 @@ class Numbers:
             return [Guess((count,)), *_either_order(1, (count,)), *plane]
         return [*plane, batch, sample]
 
-    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+    def batch(self, network: Network, node: Node) -> tuple[Array, list[str]]:
+        shape, framework = node.shape, network.order_of(node)
         values, other = self.values, framework.flipped
         if (x := _batch_of(values, shape)) is not None:
             return x, self.notes
@@ -113,7 +118,8 @@ class Planes:
         as_sequence = _either_order(self.channels, self.size[1:]) if self.size[0] == 1 else []
         return _either_order(self.channels, self.size) + as_sequence
 
-    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+    def batch(self, network: Network, node: Node) -> tuple[Array, list[str]]:
+        shape, framework = node.shape, network.order_of(node)
         channels, size = framework.split(shape)
         if (channels, without_ones(size)) != (self.channels, without_ones(self.size)):
             raise _misfit(self.name, framework.join(self.channels, self.size), shape, framework)
@@ -132,17 +138,41 @@ class Picture:
         size, (own, other) = self.photo.size, (1, 3) if self.photo.is_grey else (3, 1)
         return [*_either_order(own, size), *_either_order(other, size), Guess((math.prod(size),))]
 
-    def batch(self, shape: Shape, framework: Framework) -> tuple[Array, list[str]]:
+    def batch(self, network: Network, node: Node) -> tuple[Array, list[str]]:
+        shape, framework = node.shape, network.order_of(node)
         channels, size = framework.split(shape)
+        top = 255 if _takes_bytes(network, node) else 1
         if shape == (math.prod(self.photo.size),):
-            pixels, notes = self.photo.pixels(1, self.photo.size)
+            pixels, notes = self.photo.pixels(1, self.photo.size, top)
             return pixels.reshape(1, -1), [*notes, "flattened"]
         if len(size) != 2 or channels > 4:
             message = f"an image cannot be an input of {describe_input(shape, framework)}"
             advice = "an image has a height, a width and up to 4 channels"
             raise BadArray(message, advice=advice, rule="bad-data", file=self.name)
-        pixels, notes = self.photo.pixels(channels, size)
+        pixels, notes = self.photo.pixels(channels, size, top)
         return to_framework_order(pixels[None], framework), notes
+
+
+def _takes_bytes(network: Network, node: Node) -> bool:
+    """Whether the network itself brings pixels down from 255, as with Keras's Rescaling(1/255)."""
+    for reader in _first_readers(network, node):
+        match reader.layer:
+            case Scale(factor=factor) if 0 < factor < 0.01:
+                return True
+            case Standardize(mean=(mean, *_), invert=False) if mean > 10:
+                return True
+    return False
+
+
+def _first_readers(network: Network, node: Node) -> Iterator[Node]:
+    """The layers that are first to compute with an input's values."""
+    waiting = [node]
+    while waiting:
+        for reader in network.consumers[waiting.pop().index]:
+            if isinstance(reader.layer, _KEEP_VALUES):
+                waiting.append(reader)
+            else:
+                yield reader
 
 
 def _misfit(name: str, found: Shape, shape: Shape, framework: Framework) -> BadArray:
@@ -155,18 +185,7 @@ def _misfit(name: str, found: Shape, shape: Shape, framework: Framework) -> BadA
 def random_input(network: Network, node: Node, batch: int, seed: int) -> Array:
     """Standard normal values, or whole numbers for an input that an embedding looks up."""
     generator, shape = np.random.default_rng([seed, 1 + node.index]), (batch, *node.shape)
-    if entries := _entries(network, node):
-        return generator.integers(entries, size=shape).astype(np.float32)
+    layers = [reader.layer for reader in _first_readers(network, node)]
+    if entries := [layer.entries for layer in layers if isinstance(layer, Embedding)]:
+        return generator.integers(min(entries), size=shape).astype(np.float32)
     return generator.standard_normal(shape, np.float32)
-
-
-def _entries(network: Network, node: Node) -> int:
-    """The size of the smallest table that looks the node's values up, or 0."""
-    sizes, waiting = [], [node]
-    while waiting:
-        for reader in network.consumers[waiting.pop().index]:
-            if isinstance(reader.layer, Embedding):
-                sizes.append(reader.layer.entries)
-            elif isinstance(reader.layer, View):
-                waiting.append(reader)
-    return min(sizes, default=0)

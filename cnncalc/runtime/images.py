@@ -35,8 +35,8 @@ class Photo:
         self.size = self.image.height, self.image.width
         self.is_grey = Image.getmodebase(self.image.mode) == "L"
 
-    def pixels(self, channels: int, size: Shape) -> tuple[Array, list[str]]:
-        """(height, width, channels) from 0 to 1, and what was done to get there."""
+    def pixels(self, channels: int, size: Shape, top: int = 1) -> tuple[Array, list[str]]:
+        """(height, width, channels) from 0 to `top`, and what was done to get there."""
         image, mode, notes = self.image, MODES[channels], list(self.notes)
         if image.mode != mode:
             names = [_NAMES.get(m, "grey" if m[0] in "IF" else m) for m in (image.mode, mode)]
@@ -47,9 +47,12 @@ class Photo:
         if size != self.size:
             notes.append(f"resized from {times(self.size)} to {times(size)} (bilinear)")
             bands = [band.resize((size[1], size[0]), Image.Resampling.BILINEAR) for band in bands]
-        notes += [f"divided by {white}"] * (white > 1)
+        if top > 1:
+            notes.append(f"from 0 to {top}, as the network scales it itself")
+        elif white > 1:
+            notes.append(f"divided by {white}")
         pixels = np.stack([np.asarray(band) for band in bands], -1, dtype=np.float32)
-        pixels /= white
+        pixels /= white / top
         return pixels, notes
 
 

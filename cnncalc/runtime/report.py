@@ -37,7 +37,7 @@ def inputs_for(network: Network, data: Mapping[str, Data], batch: int | None, se
     """The data for the inputs that it names, and random values for the others."""
     nodes = [node for node in network.inputs if node.name in data]
     check_fits(network, batch or 1)
-    given = {node: data[node.name].batch(node.shape, network.order_of(node)) for node in nodes}
+    given = {node: data[node.name].batch(network, node) for node in nodes}
     sizes = {len(x) for x, _ in given.values()} | ({batch} if batch else set())
     if len(sizes) > 1:
         counts = [

@@ -57,6 +57,12 @@ class ConfigReader:
             shape = _stated_shape(entry) or shape
         return [(entry, shape)]
 
+    @property
+    def channels(self) -> object:
+        """Those that the first input states, which it may do even if its other sizes are open."""
+        stated = self.shapes[0][1]
+        return self.framework.split(tuple(stated[1:]))[0] if stated else None
+
     def __call__(self, builder: Builder) -> None:
         network = builder.network
         network.name = self.top.name or os.path.splitext(os.path.basename(self.file))[0]
