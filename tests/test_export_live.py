@@ -177,7 +177,10 @@ def test_bundled_networks(bundled, to):
 @TARGETS
 @pytest.mark.parametrize("spec", [*EXAMPLES, *SPECS])
 def test_every_kind_and_awkward_settings(spec, to):
-    if (to, "maxunpool" in spec) != ("keras", True):
+    if to == "keras" and "maxunpool" in spec:
+        with pytest.raises(cnncalc.SpecError, match="Keras has no"):
+            export(cnncalc.loads(spec), to)
+    else:
         check_export(cnncalc.loads(spec), to)
 
 

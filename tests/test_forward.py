@@ -193,6 +193,18 @@ def test_a_state_dict_names_parameters_and_buffers_bare():
     assert runner(np.ones((1, 2, 1))).tolist() == [[[10], [15]]]
 
 
+def test_a_depthwise_kernel_may_have_keras_2_s_name():
+    network = cnncalc.loads("framework keras; input 1x1x2; d = depthwise 1 bias=false")
+    runner = cnncalc.Runner(network, {"d.depthwise_kernel": [[[[2], [3]]]]})
+    assert runner(np.ones((1, 1, 1, 2))).ravel().tolist() == [2, 3]
+
+
+@pytest.mark.parametrize("weights", ["w.npz", [np.ones(2)], {0: np.ones(2)}])
+def test_weights_must_be_given_by_name(weights):
+    with pytest.raises(cnncalc.SpecError, match="the weights"):
+        cnncalc.Runner(cnncalc.loads("input 2; dense 1"), weights)
+
+
 def peak_bytes(task):
     tracemalloc.start()
     try:

@@ -28,7 +28,7 @@ def weights_of(node: Node, weights: Mapping[str, Array]) -> Weights:
 
 def resolve(network: Network, given: Mapping[str, Any] | None, seed: int) -> tuple[Weights, str]:
     """Every weight of the network, and a few words on where they came from."""
-    written = dict(written_weights(network))
+    written = dict(_written_weights(network))
     if given is not None:
         return _completed(network, written, given), "given"
     if network.stored_weights:
@@ -46,7 +46,7 @@ def resolve(network: Network, given: Mapping[str, Any] | None, seed: int) -> tup
 def _completed(network: Network, weights: Weights, given: Mapping[str, Any]) -> Weights:
     """Given weights must be all that the spec does not write out, and nothing more."""
     needed = {key_of(node, w): w for node in network.nodes for w in node.result.weights}
-    given = _with_bare_parameters(network, given)
+    given = _under_our_names(network, given)
     missing = [key for key in needed if key not in given and key not in weights]
     spare = _spare_keys(network)
     extra = [key for key in given if key not in needed and key not in spare]
@@ -56,10 +56,18 @@ def _completed(network: Network, weights: Weights, given: Mapping[str, Any]) -> 
     }
 
 
-def _with_bare_parameters(network: Network, given: Mapping[str, Any]) -> dict[str, Any]:
-    """A state_dict lists an nn.Parameter under its own name, with any axes of size 1."""
-    found = dict(given)
+def _under_our_names(network: Network, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A state_dict lists an nn.Parameter under its own name, with any axes of size 1.
+
+    What Keras 3 calls a depthwise layer's `kernel`, Keras 2 calls its `depthwise_kernel`.
+    """
+    if not isinstance(given, Mapping):
+        message = "the weights must map names to arrays, as `np.load` of an .npz file does"
+        raise BadArray(message, rule="bad-weights")
+    found = {str(key): values for key, values in given.items()}
     for node in network.nodes:
+        if type(node.layer) is Depthwise and f"{node.name}.depthwise_kernel" in found:
+            found[f"{node.name}.kernel"] = found.pop(f"{node.name}.depthwise_kernel")
         if isinstance(node.layer, Parameter) and node.name in found:
             array = as_floats(found.pop(node.name), quoted(node.name, 200), "bad-weights")
             fits = without_ones(array.shape) == without_ones(node.shape)
@@ -102,7 +110,7 @@ def _checked(key: str, values: Any, weight: Weight) -> Array:
     return array
 
 
-def written_weights(network: Network) -> Iterator[tuple[str, Array]]:
+def _written_weights(network: Network) -> Iterator[tuple[str, Array]]:
     """The arrays of `weight=` and `bias=` in the spec."""
     for node in network.nodes:
         if isinstance(node.layer, Linear):

@@ -30,7 +30,9 @@ def _opened(path: str) -> Iterator[zipfile.ZipFile]:
     except (zipfile.BadZipFile, zlib.error, LZMAError, EOFError, RuntimeError, ValueError):
         # Before 2.13, Keras wrote HDF5 under this ending too.
         advice = "save it as .keras with Keras 2.13 or later, or save `model.to_json()` as .json"
-        raise SpecError("this is not a whole .keras archive", advice=advice, file=path) from None
+        is_hdf5 = not path.lower().endswith(".keras")
+        message = "HDF5 models are not read" if is_hdf5 else "this is not a whole .keras archive"
+        raise SpecError(message, advice=advice, file=path) from None
 
 
 def has_weights(path: str) -> bool:
