@@ -90,6 +90,8 @@ x = tf.keras.layers.Conv2D(4, 3, activation=tf.nn.relu)(x)
 model = tf.keras.Model(inputs, tf.reduce_mean(tf.concat([x, tf.nn.sigmoid(x)], -1), axis=[1, 2]))"""
     network = read(text)
     assert (network.outputs[0].shape, network.counts.params) == ((8,), 112)
+    assert read(text.replace("tf.float32", "x.dtype")).counts.params == 112
+    assert "`int32`" in refused(text.replace("float32", "int32"), None).message
 
 
 @pytest.mark.parametrize(("module", "sizes"), [("tf", [2, 3]), ("tf.keras.ops", [2, 1, 2])])

@@ -232,8 +232,10 @@ def replaced(given: Any, new: Mapping[Symbol, Any]) -> Any:
 def function(r: Reading, name: str, /, *args: Any, **kwargs: Any) -> Any:
     """A function of keras.ops or TensorFlow, through the reader of Keras's files."""
     r.known(kwargs.get(REST))
-    kwargs = {key: value for key, value in kwargs.items() if key not in ("name", "dtype")}
-    args = args[:1] if name == "cast" else args
+    if name == "cast":  # a type such as `tf.int32` goes by its name
+        dtype = kwargs.get("dtype", args[-1])
+        args, kwargs = args[:1], {"dtype": dtype.name if isinstance(dtype, Unknown) else dtype}
+    kwargs.pop("name", None)
     sources = symbols_in(r.known([args, kwargs]))
     if all(isinstance(x, Weight) for x in sources) or len(things_in([args, kwargs])) > len(sources):
         raise TypeError

@@ -9,6 +9,7 @@ from cnncalc.frameworks.torch_ops.batch_axis import FIRST
 from cnncalc.frameworks.torch_ops.shapes import spread
 from cnncalc.frameworks.torch_ops.translator import Translator
 from cnncalc.frameworks.torch_ops.values import Indices, Stored, Tensor
+from cnncalc.frameworks.with_numbers import with_numbers
 from cnncalc.layers import Layer, activation, elementwise, merge, pool
 
 _FLOAT_EPS = 2.0**-23
@@ -31,20 +32,17 @@ def _plain(value: Any) -> Any:
     return (value.numbers() or [value])[0] if is_one else value
 
 
-def _scaling(factor: float, offset: float = 0.0) -> list[Layer]:
-    """None is needed for `0 + x`, which is how Python's sum() starts."""
-    changes = (factor, offset) != (1, 0)
-    return [elementwise.Scale(factor=float(factor), offset=float(offset))] if changes else []
-
-
-def _through(t: Translator, x: Tensor, layers: list[Layer]) -> Tensor:
-    for layer in layers:
-        x = t.add(layer, [x])
-    return x if layers else t.copy(x)
+def _with_number(t: Translator, x: Tensor, kind: str, number: float, tensor_first: bool) -> Tensor:
+    """No layer is needed for `0 + x`, which is how Python's sum() starts."""
+    x = t.copy(x)
+    for layer in with_numbers(kind, [float(number)], tensor_first):
+        if not (isinstance(layer, elementwise.Scale) and (layer.factor, layer.offset) == (1, 0)):
+            x = t.add(layer, [x])
+    return x
 
 
 def scale(t: Translator, x: Tensor, factor: float) -> Tensor:
-    return _through(t, x, _scaling(factor))
+    return _with_number(t, x, "multiply", factor, tensor_first=True)
 
 
 def _function(t: Translator, x: Tensor, name: str) -> Tensor:
@@ -63,24 +61,6 @@ def power(t: Translator, x: Any, exponent: Any) -> Tensor:
     return t.add(elementwise.Power(exponent=exponent), [x])
 
 
-def with_number(kind: type[Layer], number: float, first: bool) -> list[Layer]:
-    """The layers for a tensor and a number. `first` is whether the number is on the left."""
-    match kind:
-        case merge.Add:
-            return _scaling(1, number)
-        case merge.Multiply:
-            return _scaling(number)
-        case merge.Subtract:
-            return _scaling(-1, number) if first else _scaling(1, -number)
-        case merge.Divide:
-            return (
-                [elementwise.Power(exponent=-1), *_scaling(number)]
-                if first
-                else _scaling(1 / number)
-            )
-    return [elementwise.Clip(None, **{"min" if kind is merge.Maximum else "max": number})]
-
-
 def combine(
     kind: type[Layer],
     t: Translator,
@@ -96,9 +76,9 @@ def combine(
         other = multiply(t, other, alpha) if isinstance(other, Tensor) else other * alpha
     pair = [_plain(x), _plain(other)]
     if isinstance(pair[0], int | float):
-        return _through(t, pair[1], with_number(kind, pair[0], first=True))
+        return _with_number(t, pair[1], kind.kind, pair[0], tensor_first=False)
     if isinstance(pair[1], int | float):
-        return _through(t, pair[0], with_number(kind, pair[1], first=False))
+        return _with_number(t, pair[0], kind.kind, pair[1], tensor_first=True)
     tensors = t.tensors(pair)
     for n, (one, partner) in enumerate([tensors, tensors[::-1]]):
         if one.shown and partner.shown is None and one.shown == t.node(partner).shape:
