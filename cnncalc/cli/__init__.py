@@ -71,6 +71,8 @@ def main() -> None:
 def run() -> None:
     """The program. It builds one graph and ends, so collecting cycles would only cost time."""
     gc.disable()
+    # OpenBLAS's threads spin while they wait for each other: tenfold slower on a busy machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         main(prog_name="cnncalc")
     finally:
