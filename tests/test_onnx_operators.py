@@ -360,3 +360,12 @@ def test_the_manual_lists_the_table():
     text = (ROOT / "docs" / "onnx.md").read_text(encoding="utf-8")
     table = text.partition("| Group | Operators |")[2].partition("\n\n")[0]
     assert sorted(re.findall(r"`(\w+)`", table)) == sorted([*OPERATORS, "Constant"])
+
+
+def test_sizes_shares_a_reading_among_those_that_agree_before_one_is_read(tmp_path):
+    body = """a = MaxPool<kernel_shape=[4, 4], strides=[4, 4]>(x)
+        b = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(a) c = Resize(b, , twice)
+        s = Shape(a) y = Reshape(c, s)"""
+    path = save(make(body, "N,1,8,8", twice=[1.0, 1.0, 2.0, 2.0]), tmp_path)
+    found = cli_json("sizes", path, "--up-to", 40)["valid"]
+    assert found == [size for size in range(8, 41) if size // 4 % 2 == 0]

@@ -8,6 +8,7 @@ import pytest
 
 import cnncalc
 from cnncalc.analysis.sizes import working_sizes
+from cnncalc.analysis.trials import Trials
 from tests.support import CASES, cli, cli_json
 
 STEPS = [
@@ -122,3 +123,11 @@ def test_the_sizes_that_diagnostics_offer_work():
 def test_no_size_is_called_the_nearest_where_the_list_ends_before_the_present_one():
     found = cli_json("sizes", "-e", "input 28x28x1; conv 8 5", "--up-to", 8)
     assert (found["valid"], found["nearest"]) == ([5, 6, 7, 8], [])
+
+
+def test_sizes_that_agree_before_a_permute_share_a_reading(monkeypatch):
+    network = cnncalc.loads("input 32x32x3; conv 4 8 8; permute (2, 3, 1); conv 2 3; dense C")
+    runs, run = [], Trials.run
+    monkeypatch.setattr(Trials, "run", lambda *a, **k: runs.append(1) or run(*a, **k))
+    assert working_sizes(network, 256).valid == list(range(24, 257))
+    assert len(runs) < 64

@@ -6,6 +6,7 @@ they travel as one, so the deep layers see only a few dozen shapes.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 
 from cnncalc.analysis.trials import Trials
 from cnncalc.layers import BadArgument, Inference, Inputs, Layer, Misfit, Shape
@@ -55,14 +56,27 @@ class SizeSearch:
         waiting, found = self._sifted(sizes), []
         while waiting and not (self.furthest and not self.furthest.fault):
             size = waiting.pop()
-            self._spend(0)
-            reading = self.trials.run(self.network, inputs=self.resize(size))
+            reading = self._read(size)
             if reading and not reading.fault:
                 found.append(size)
             if reading and self._is_further(reading):
                 self.furthest = reading
                 waiting = self._sifted(waiting)
+            elif reading and not reading.fault:
+                return sorted(found + self._one_of_each_group(reading, waiting))
         return sorted(found + waiting)
+
+    def _read(self, size: int) -> Network | None:
+        self._spend(0)
+        return self.trials.run(self.network, inputs=self.resize(size))
+
+    def _one_of_each_group(self, whole: Network, sizes: list[int]) -> list[int]:
+        """Sizes that agree before the source first looks at one share a single reading."""
+        found = []
+        for group in self._replay(whole, sizes, in_part=True):
+            if (reading := self._read(group[0])) and not reading.fault:
+                found += group
+        return found
 
     def _is_further(self, reading: Network) -> bool:
         if reading.reads_sizes or not self.can_replay:
@@ -73,7 +87,7 @@ class SizeSearch:
     def _sifted(self, sizes: Iterable[int]) -> list[int]:
         sizes = list(sizes)
         try:
-            return sorted(self._replay(self.furthest, sizes)) if self.furthest else sizes
+            return sorted(chain(*self._replay(self.furthest, sizes))) if self.furthest else sizes
         except _NotReplayable:
             self.furthest, self.can_replay = None, False
             return sizes
@@ -83,8 +97,11 @@ class SizeSearch:
         if self.trials.budget <= 0:
             raise OutOfWork
 
-    def _replay(self, reading: Network, sizes: list[int]) -> list[int]:
-        """The sizes that get through all the layers of a reading, and through its fault."""
+    def _replay(self, reading: Network, sizes: list[int], in_part: bool = False) -> list[list[int]]:
+        """The groups of sizes that get through a reading's layers, and through its fault.
+
+        `in_part` stops before the first layer that another size might change.
+        """
         fault, end = reading.fault, len(reading.nodes)
         last_use = {source: node.index for node in reading.nodes for source in node.inputs}
         last_use |= dict.fromkeys(fault.inputs if fault else (), end)
@@ -94,7 +111,14 @@ class SizeSearch:
         for node in reading.inputs:
             flock.shapes[node] = [shapes.get(node.name, node.shape) for shapes in given]
         for node in reading.layers:
-            shapes = self._outputs(node.layer, flock.reaching(node.inputs), node, node in tied)
+            if reading.reads_sizes and node.index >= reading.first_size_read:
+                break
+            try:
+                shapes = self._outputs(node.layer, flock.reaching(node.inputs), node, node in tied)
+            except _NotReplayable:
+                if in_part:
+                    break
+                raise
             for source in node.inputs:
                 if last_use[source] == node.index:
                     flock.shapes.pop(source, None)
@@ -103,7 +127,7 @@ class SizeSearch:
                 return []
         if fault:
             flock.advance(None, self._outputs(fault.layer, flock.reaching(fault.inputs)))
-        return [size for group in flock.groups for size in group]
+        return flock.groups
 
     def _outputs(
         self,

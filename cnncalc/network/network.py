@@ -70,6 +70,7 @@ class Network:
         self.budgets: list[Claim] = []
         self.notes: list[str] = []  # what was assumed or converted; every table prints these
         self.reads_sizes = False  # whether a layer's settings were computed from a spatial size
+        self.first_size_read = 0  # if so, no node before this index had its sizes read
         # A model's own weights, as "<layer>.<weight>" arrays; loaded only when they are needed.
         self.stored_weights: Callable[[], Mapping[str, Any]] | None = None
 

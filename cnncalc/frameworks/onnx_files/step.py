@@ -144,7 +144,11 @@ class Step:
 
     def reads_sizes(self, does: bool = True) -> None:
         """Record that a layer's settings hold for this input size only, so others need a re-run."""
-        self.reading.builder.network.reads_sizes |= does
+        network = self.reading.builder.network
+        if does:
+            read = [value.node.index for value in self.inputs if isinstance(value, Flow)] or [0]
+            earlier = [network.first_size_read] if network.reads_sizes else []
+            network.reads_sizes, network.first_size_read = True, min(read + earlier)
 
     # Adding layers
 
