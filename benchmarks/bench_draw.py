@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cnncalc
+from benchmarks.bench_summary import specs_by_size
 from benchmarks.timing import CNNCALC, Result, process, python, race
-from cnncalc.bundled import bundled_paths
 
 # torchview gets its model on the meta device, where it need not compute anything.
 MODEL = """
@@ -29,12 +29,12 @@ def resnet(blocks: list[int]) -> str:
 
 def cases() -> list[tuple[str, str, int]]:
     """A spec, the same network for torchview, and the rounds that there is time for."""
-    mnist, resnet152 = (Path(bundled_paths()[n]).read_text("utf-8") for n in ("mnist", "resnet152"))
+    mnist, resnet152, tenfold = specs_by_size()
     small = "nn.Sequential(nn.Conv2d(1, 32, 3), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(5408, 10))"
     return [
         (mnist, MODEL.format(imports="", model=small, shape=(1, 1, 28, 28)), 3),
         (resnet152, resnet([3, 8, 36, 3]), 3),
-        (resnet152.replace("repeat n:", "repeat 10*n:"), resnet([30, 80, 360, 30]), 1),
+        (tenfold, resnet([30, 80, 360, 30]), 1),
     ]
 
 

@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import cnncalc
-from benchmarks.bench_summary import TORCHINFO_SMALL
+from benchmarks.bench_summary import TORCHINFO_SMALL, specs_by_size
 from benchmarks.timing import CNNCALC, Result, process, python, race
-from cnncalc.bundled import bundled_paths
 
 SHEETS = 300
 
@@ -45,9 +44,8 @@ def marking(network: str, folder: Path) -> Result:
 
 
 def beside_torchinfo(folder: Path) -> Iterator[Result]:
-    mnist, resnet152 = (Path(bundled_paths()[n]).read_text("utf-8") for n in ("mnist", "resnet152"))
     commands = {"`sizes inception_v4 --up-to 1024`": ["sizes", "inception_v4", "--up-to", "1024"]}
-    for spec in (mnist, resnet152, resnet152.replace("repeat n:", "repeat 10*n:")):
+    for spec in specs_by_size():
         network = cnncalc.loads(spec)
         size = f"{len(network.layers):,} layers"
         known, asked = folder / f"{size}.yaml", folder / f"{size} asked.yaml"

@@ -60,6 +60,12 @@ def beside_peers(folder: Path) -> Iterator[Result]:
     yield Result("`zoo`", zoo, "torchinfo on four layers", small, 2, note)
 
 
+def specs_by_size() -> list[str]:
+    """A small network, one of the largest, and one ten times that."""
+    mnist, resnet152 = (Path(bundled_paths()[n]).read_text("utf-8") for n in ("mnist", "resnet152"))
+    return [mnist, resnet152, resnet152.replace("repeat n:", "repeat 10*n:")]
+
+
 def long_specs(layers: int) -> dict[str, str]:
     """The same chain of `layers` layers in three spellings, by file name."""
     steps = ["conv 16 3 pad=same", "batchnorm", "relu", "conv 8 1"]
@@ -95,7 +101,7 @@ def in_python() -> Iterator[Result]:
     from torch import nn
     from torchvision.models.resnet import Bottleneck, ResNet
 
-    mnist, resnet152 = (Path(bundled_paths()[n]).read_text("utf-8") for n in ("mnist", "resnet152"))
+    mnist, resnet152, tenfold = specs_by_size()
     with torch.device("meta"):
         small = nn.Sequential(
             nn.Conv2d(1, 32, 3), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(5408, 10)
@@ -103,11 +109,7 @@ def in_python() -> Iterator[Result]:
         cases = [
             (mnist, small, (1, 1, 28, 28)),
             (resnet152, ResNet(Bottleneck, [3, 8, 36, 3]), (1, 3, 224, 224)),
-            (
-                resnet152.replace("repeat n:", "repeat 10*n:"),
-                ResNet(Bottleneck, [30, 80, 360, 30]),
-                (1, 3, 224, 224),
-            ),
+            (tenfold, ResNet(Bottleneck, [30, 80, 360, 30]), (1, 3, 224, 224)),
         ]
     for spec, model, shape in cases:
         network, x = cnncalc.loads(spec), torch.empty(shape, device="meta")
