@@ -1,6 +1,8 @@
 """The Python interface."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +13,18 @@ from cnncalc.sources import changes_for, reader_for
 
 ShapeLike = str | int | Sequence[int | None]
 Input = ShapeLike | Mapping[str, ShapeLike] | Mapping[str | None, ShapeLike] | None
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Many new objects make Python search its whole heap for cycles, which is slow beside torch."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class LoadedNetwork(Network):
@@ -28,18 +42,21 @@ class LoadedNetwork(Network):
 
         return [diagnose(self, self.fault)]
 
+    @_without_collecting()
     def to_dict(self) -> dict[str, Any]:
         """What `cnncalc summary --format json` prints."""
         from cnncalc.render.summary_data import summary_dict
 
         return summary_dict(self, self.diagnostics)
 
+    @_without_collecting()
     def to_svg(self, depth: int | None = None, theme: str = "auto") -> str:
         """The figure that `cnncalc draw` writes."""
         from cnncalc.render.picture.figure import Figure
 
         return Figure(self, self.diagnostics, depth).svg(theme)
 
+    @_without_collecting()
     def __str__(self) -> str:
         from cnncalc.render.summary import Summary
         from cnncalc.render.terminal import terminal_width
@@ -55,6 +72,7 @@ class LoadedNetwork(Network):
         return Summary(self, self.diagnostics).html()
 
 
+@_without_collecting()
 def load(
     source: object, input: Input = None, vars: Mapping[str, object] | None = None
 ) -> LoadedNetwork:

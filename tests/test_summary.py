@@ -1,6 +1,7 @@
 """`cnncalc summary`, `cnncalc layers` and the Python API, as a user meets them."""
 
 import csv
+import gc
 import io
 import os
 import re
@@ -180,3 +181,13 @@ def test_the_python_api_matches_the_command():
     assert f"{network}\n" == cli(*arguments).stdout
     with pytest.raises(cnncalc.SpecError, match=r"<text>:1:10: `rleu`"):
         cnncalc.loads("input 4; rleu")
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_the_garbage_collector_is_left_as_it_was(switch):
+    switch()
+    before = gc.isenabled()
+    str(cnncalc.load("mnist"))
+    with pytest.raises(cnncalc.SpecError):
+        cnncalc.loads("nonsense")
+    assert gc.isenabled() == before
