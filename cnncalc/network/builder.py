@@ -91,7 +91,7 @@ class Builder:
         elif shape:
             shape = complete(shape, framework, rank, origin.span)
         else:
-            example = "3x224x224" if framework.channels_first else "224x224x3"
+            example = "x".join(map(str, framework.join(channels or 3, [224] * (rank or 2))))
             advice = f"give it with --input, as in `--input {example}`"
             raise SpecError("the input's shape is not known", origin.span, advice, "no-input")
         node = self.add(Input(shape=shape), (), origin._replace(site=None), name)
