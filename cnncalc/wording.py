@@ -9,6 +9,11 @@ def times(sizes: Iterable[object]) -> str:
     return "×".join(map(str, sizes))
 
 
+def as_typed(sizes: Iterable[object]) -> str:
+    """(28, 28, 1) as 28x28x1, for a spec, an option or a CSV cell."""
+    return "x".join(map(str, sizes))
+
+
 def compact(sizes: Sequence[object]) -> str:
     """One number where all axes agree, else every axis."""
     return str(sizes[0]) if len(set(sizes)) == 1 else times(sizes)

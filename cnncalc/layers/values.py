@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from cnncalc import limits
 from cnncalc.layers.errors import BadArgument
-from cnncalc.wording import listing, plural
+from cnncalc.wording import as_typed, listing, plural
 
 Sizes = tuple[int, ...]  # one size for all axes, or one for each
 Margins = tuple[int | tuple[int, int], ...]  # likewise, each a size or (before, after)
@@ -172,7 +172,7 @@ def spell(value: object) -> str:
     if len(value) == 1 and not isinstance(value[0], tuple | list):
         return spell(value[0])
     if value and all(type(item) is int and item >= 0 for item in value):
-        return "x".join(map(str, value))
+        return as_typed(value)
     return _bracketed(value)
 
 

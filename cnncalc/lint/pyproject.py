@@ -12,7 +12,7 @@ from cnncalc.lint.settings import Project, Settings, split_words
 from cnncalc.network import Claim
 from cnncalc.network.claims import QUANTITY_WORDS
 from cnncalc.spec.reader import typed_shape
-from cnncalc.wording import did_you_mean, listing, quoted
+from cnncalc.wording import as_typed, did_you_mean, listing, quoted
 
 # The command line's names for the budgets are keys too.
 _BUDGET_KEYS = {"max-params": "params", "max-macs": "macs", "max-memory": "memory", "min-rf": "rf"}
@@ -155,7 +155,7 @@ class _Reader:
 
     def shape(self, value: object) -> str:
         try:
-            return "x".join(map(str, typed_shape(value)))
+            return as_typed(typed_shape(value))
         except SpecError:
             raise self.wrong("input", 'a shape, such as "3x224x224"') from None
 

@@ -17,7 +17,7 @@ from cnncalc.network.inputs import complete, looks_flipped, reordered
 from cnncalc.network.names import automatic, unique_names
 from cnncalc.network.network import Fault, Network
 from cnncalc.network.node import Counts, Node, Origin
-from cnncalc.wording import did_you_mean, listing, plural, quoted, times
+from cnncalc.wording import as_typed, did_you_mean, listing, plural, quoted, times
 
 _NO_COUNTS = Counts()
 
@@ -91,7 +91,7 @@ class Builder:
         elif shape:
             shape = complete(shape, framework, rank, origin.span)
         else:
-            example = "x".join(map(str, framework.join(channels or 3, [224] * (rank or 2))))
+            example = as_typed(framework.join(channels or 3, [224] * (rank or 2)))
             advice = f"give it with --input, as in `--input {example}`"
             raise SpecError("the input's shape is not known", origin.span, advice, "no-input")
         node = self.add(Input(shape=shape), (), origin._replace(site=None), name)

@@ -2,7 +2,7 @@
 
 from cnncalc.diagnostics import Span, SpecError
 from cnncalc.layers import Framework, Shape
-from cnncalc.wording import times
+from cnncalc.wording import as_typed, times
 
 IMAGE_CHANNELS = 4  # no more than this many look like the colours of an image
 _SPATIAL = {1: ["length"], 2: ["height", "width"], 3: ["depth", "height", "width"]}
@@ -26,7 +26,7 @@ def complete(shape: Shape, framework: Framework, rank: int | None, span: Span | 
     if rank == 2 and len(shape) == 2:
         return framework.join(1, shape)
     if rank in (2, 3) and len(shape) == rank + 2:
-        advice = f"leave the batch out: {'x'.join(map(str, shape[1:]))}"
+        advice = f"leave the batch out: {as_typed(shape[1:])}"
         if rank == 2:
             advice += "; for a volume, use 3-D layers such as `conv3d`"
         message = f"{times(shape)} has {len(shape)} sizes, but a {rank}-D layer takes {rank + 1}"

@@ -11,7 +11,7 @@ from cnncalc.diagnostics import SpecError
 from cnncalc.layers import Shape
 from cnncalc.network import Network
 from cnncalc.render.table import Column
-from cnncalc.wording import compact, did_you_mean, listing, quoted, short_bytes, times
+from cnncalc.wording import as_typed, compact, did_you_mean, listing, quoted, short_bytes, times
 
 
 class View(NamedTuple):
@@ -83,7 +83,7 @@ def _per_axis(
         mark = "*" if quantity == "size" and row.field.whole_input else ""
         return write(sizes(row)) + mark if row.field.axes else "-"
 
-    return Figure(Column(heading, right=True), shown, lambda row: "x".join(map(str, sizes(row))))
+    return Figure(Column(heading, right=True), shown, lambda row: as_typed(sizes(row)))
 
 
 def figures_of(network: Network, view: View) -> dict[str, Figure]:
@@ -97,7 +97,7 @@ def figures_of(network: Network, view: View) -> dict[str, Figure]:
         "shape": Figure(
             Column("Output Shape", style="cyan"),
             lambda row: _keras_shape(row.node.shape),
-            lambda row: "x".join(map(str, row.node.shape)),
+            lambda row: as_typed(row.node.shape),
         ),
         "params": _count("Param #", lambda row: row.counts.params),
         "weights": _count("Weights", lambda row: row.counts.weights),

@@ -11,7 +11,7 @@ from cnncalc.render.summary import Facts, bullets, fact_lines
 from cnncalc.render.table import Column, Table, csv_text
 from cnncalc.render.text import Line
 from cnncalc.runtime.paper import nested, number
-from cnncalc.wording import plural, times
+from cnncalc.wording import as_typed, plural, times
 
 if TYPE_CHECKING:
     from cnncalc.runtime.figures import Figures
@@ -162,7 +162,5 @@ def _row_dict(row: Figures) -> dict[str, Any]:
 
 def report_csv(report: Report) -> str:
     rows = list(map(_row_dict, report.figures))
-    cells = [
-        ["x".join(map(str, v)) if isinstance(v, list) else v for v in row.values()] for row in rows
-    ]
+    cells = [[as_typed(v) if isinstance(v, list) else v for v in row.values()] for row in rows]
     return csv_text([list(rows[0]), *cells])

@@ -12,7 +12,7 @@ from cnncalc.homework.slips import SLIPS
 from cnncalc.render.explain import convention_text, fact_lines, facts_of, working_lines
 from cnncalc.render.table import Column, Table, csv_text
 from cnncalc.render.text import Line, paragraph
-from cnncalc.wording import listing, plural, quoted
+from cnncalc.wording import as_typed, listing, plural, quoted
 
 _LONGEST = 30  # characters of an answer in a table
 _MOST_LISTED = 12
@@ -187,7 +187,7 @@ def sheet_text(marker: Marker, quantities: Sequence[str], filled: bool) -> str:
     def cell(value: Value | None) -> object:
         if value is None or not filled:
             return ""
-        return value if isinstance(value, int) else "x".join(map(str, value))
+        return value if isinstance(value, int) else as_typed(value)
 
     rows = [[name, *map(cell, values)] for name, values in marker.key(quantities)]
     return csv_text([["layer", *quantities], *rows])

@@ -9,7 +9,7 @@ from cnncalc.layers import Shape
 from cnncalc.network import Network
 from cnncalc.render.table import Column, Table, csv_text
 from cnncalc.render.text import Line, paragraph
-from cnncalc.wording import compact, short_count, times
+from cnncalc.wording import as_typed, compact, short_count, times
 
 
 class Entry(NamedTuple):
@@ -80,6 +80,6 @@ def zoo_lines(entries: Sequence[Entry], width: int) -> list[Line]:
 
 def zoo_csv(entries: Sequence[Entry]) -> str:
     def cell(value: object) -> object:
-        return "x".join(map(str, value)) if isinstance(value, tuple) else value
+        return as_typed(value) if isinstance(value, tuple) else value
 
     return csv_text([Entry._fields, *(map(cell, entry) for entry in entries)])

@@ -8,7 +8,7 @@ from cnncalc.frameworks.onnx_files.graph import Graph
 from cnncalc.frameworks.onnx_files.step import Flow, Reading
 from cnncalc.layers import BadArgument
 from cnncalc.network import Node
-from cnncalc.wording import quoted, times
+from cnncalc.wording import as_typed, quoted, times
 
 Declared = tuple[int | None, ...]
 
@@ -59,7 +59,7 @@ def _add_input(reading: Reading, name: str, sizes: Declared | None) -> Node:
     shown = (
         f"{times(size or '?' for size in sizes)}, with sizes left open" if sizes else "any shape"
     )
-    example = "x".join(str(size or 224) for size in sizes or (3, 0, 0))
+    example = as_typed(size or 224 for size in sizes or (3, 0, 0))
     which = f"{name}=" if len(reading.model.graph.inputs) > 1 else ""
     advice = f"give its shape with --input, as in `--input {which}{example}`"
     raise SpecError(f"the input {quoted(name)} is {shown}", None, advice, "no-input")
